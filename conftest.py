@@ -7,7 +7,7 @@ from functools import cache, partial
 import pytest
 
 from pbnotes.datasets import fetch_amazon
-from pbnotes.datasets._amazon import CHECKSUMS, data_folder
+from pbnotes.datasets._files import CHECKSUMS, data_folder
 
 BROWSERS = ("google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "chrome")
 NO_DATA = "needs the Amazon reviews: run `make data`, or set PBNOTES_DATA"

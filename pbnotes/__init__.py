@@ -1,12 +1,14 @@
 """PAC-Bayesian domain adaptation: estimators, bounds and certificates."""
 
-from pbnotes.certificates import Certificate, certify
-from pbnotes.domains import stack_domains
-from pbnotes.estimators import DALC, PBDA, PBGD3
-from pbnotes.model_selection import ReverseValidationSearch, SourceKFold
-from pbnotes.pivots import PivotScaler
-from pbnotes.prior import FineTuner
-from pbnotes.vote import GridVote
+from pbnotes._estimators.adaptive import DALC, PBDA, PBGD3
+from pbnotes._estimators.fine_tuner import FineTuner
+from pbnotes._estimators.pivots import PivotScaler
+from pbnotes._evaluation.certificates import Certificate, certify
+from pbnotes._migration import open_format_1
+from pbnotes._model_selection.search import ReverseValidationSearch
+from pbnotes._model_selection.splitter import SourceKFold
+from pbnotes._model_selection.vote import GridVote
+from pbnotes._utils.domains import stack_domains
 
 __all__ = [
     "DALC",
@@ -21,3 +23,6 @@ __all__ = [
     "certify",
     "stack_domains",
 ]
+
+open_format_1()
+del open_format_1

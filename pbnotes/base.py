@@ -1,28 +1,42 @@
 """What PBGD3, PBDA and DALC share: a Gaussian posterior over linear voters."""
 
-from abc import ABCMeta, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics.pairwise import kernel_metrics
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from pbnotes._checks import Floats, count, positive
-from pbnotes._threads import BLAS
-from pbnotes.domains import Matrix, Sample, source_row_weights, validate_rows, validate_sample
-from pbnotes.feature_maps import KernelFunction, KernelMap, LinearFunction, LinearMap
-from pbnotes.features import UnitRows
-from pbnotes.kernels import make_kernel
+from pbnotes._classifier import GaussianMarginClassifier
+from pbnotes._features.kernels import Kernel, make_kernel
+from pbnotes._features.maps import KernelFunction, KernelMap, LinearFunction, LinearMap
+from pbnotes._features.unit_rows import UnitRows
+from pbnotes._optim.solver import Solution
+from pbnotes._utils.domains import Sample, source_row_weights, validate_rows, validate_sample
+from pbnotes._utils.parameters import (
+    BOOLEAN,
+    CALLABLE,
+    FINITE,
+    NON_NEGATIVE,
+    NONE,
+    POSITIVE,
+    Rules,
+    check_parameters,
+    instance,
+    one_of,
+    whole,
+)
+from pbnotes._utils.threads import BLAS
+from pbnotes._utils.types import Floats, Matrix
 from pbnotes.losses import phi, phi_dis
-from pbnotes.solver import Solution
+
+__all__ = ["GaussianVote", "Kernel", "KernelFunction", "LinearFunction"]
 
 
-class GaussianVote(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
+class GaussianVote(GaussianMarginClassifier):
     """The majority vote of the posterior N(w, I), which is the linear classifier w.
 
     PBGD3, PBDA and DALC all take the parameters below, and have these attributes and methods.
@@ -60,6 +74,8 @@ class GaussianVote(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     coef_ : ndarray of shape (1, n_features)
         The weights, for the linear kernel.
     intercept_ : ndarray of shape (1,)
+    function_ : LinearFunction or KernelFunction
+        The map from a row to its margin w·x̄.
     dual_coef_, support_ : ndarray
         For other kernels: the weights of the landmark rows, and their positions in X.
     kernel_error_ : float
@@ -77,8 +93,18 @@ class GaussianVote(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     """
 
     __metadata_request__fit: ClassVar = {"sample_domain": True}
-    #: The parameters that weigh the objective's terms. A grid shares all other work among them.
-    loss_weights: ClassVar[tuple[str, ...]]
+    parameter_rules: ClassVar[Rules] = {
+        "kernel": one_of(*sorted([*kernel_metrics(), "precomputed"])) | CALLABLE,
+        "gamma": POSITIVE | one_of("scale"),
+        "degree": NON_NEGATIVE,
+        "coef0": FINITE,
+        "fit_intercept": BOOLEAN,
+        "intercept_scaling": POSITIVE | one_of("auto"),
+        "source_weights": instance("a dict", Mapping) | NONE,
+        "max_rank": whole(1) | NONE,
+        "tol": POSITIVE,
+        "max_iter": whole(1),
+    }
     _adapts: ClassVar = True
 
     kernel: str | Callable
@@ -91,14 +117,19 @@ class GaussianVote(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     max_rank: int | None
     tol: float
     max_iter: int
-    _function: LinearFunction | KernelFunction
+    function_: LinearFunction | KernelFunction
 
     def fit(self, X: Matrix, y: ArrayLike, sample_domain: ArrayLike | None = None) -> Self:
-        """Fit on the rows X, of which those with `sample_domain < 0` are the target's.
+        """Fit on the rows of both domains, as `stack_domains` returns them.
 
-        The target rows' `y` is never read. `stack_domains` builds the three arguments.
+        The target rows are those whose label is missing. If `sample_domain` is given, they are
+        those where it is negative, and their `y` is never read.
         """
-        sample = validate_sample(self, X, y, sample_domain, adapts=self._adapts)
+        check_parameters(self)
+        floats = 2 if self.kernel == "linear" else 8
+        sample = validate_sample(
+            self, X, y, sample_domain, floats_per_column=floats, adapts=self._adapts
+        )
         if self._adapts or sample.is_source.all():
             self._fit_features(self._feature_map(sample.X), sample)
             return self
@@ -107,57 +138,34 @@ class GaussianVote(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         X = sample.X[kept][:, kept] if self.kernel == "precomputed" else sample.X[kept]
         source = Sample(X, sample.domains[kept], sample.is_source[kept], *sample[3:])
         self._fit_features(self._feature_map(X), source)
-        if isinstance(self._function, KernelFunction):
-            self._function = replace(self._function, support=kept[self._function.support])
+        if isinstance(self.function_, KernelFunction):
+            self.function_ = replace(self.function_, support=kept[self.function_.support])
         return self
 
-    def decision_function(self, X: Matrix) -> Floats:
-        """Return the margin w·x/‖x‖ of each row. It is positive for `classes_[1]`."""
-        check_is_fitted(self)
-        return self._function.margins(validate_rows(self, X))
-
-    def predict(self, X: Matrix) -> NDArray:
-        """Return the vote's label for each row. A tie goes to `classes_[0]`."""
-        is_positive = self.decision_function(X) > 0
-        return self.classes_[is_positive.astype(int)]
-
-    def predict_proba(self, X: Matrix) -> Floats:
-        """Return the posterior mass of the voters for each class.
-
-        This is how the vote splits. It is not calibrated as a probability of the label.
-        """
-        margins = self.decision_function(X)
-        return np.column_stack([phi(margins), phi(-margins)])
+    def _margins(self, X: Matrix) -> Floats:
+        return self.function_.margins(validate_rows(self, X))
 
     @abstractmethod
     def _solve(self, rows: UnitRows, sample: Sample, weights: Floats) -> Solution:
         """Minimise the objective. `weights` has mean 1 over the source rows."""
 
     def _feature_map(self, X: Matrix) -> LinearMap | KernelMap:
-        if not isinstance(self.fit_intercept, bool | np.bool_):
-            raise ValueError(f"fit_intercept must be True or False, got {self.fit_intercept!r}.")
-        if self.intercept_scaling != "auto":
-            positive("intercept_scaling", number("intercept_scaling", self.intercept_scaling))
         constant = self.intercept_scaling if self.fit_intercept else 0.0
         if self.kernel == "linear":
             return LinearMap(X, constant)
-        if self.max_rank is not None:
-            count("max_rank", number("max_rank", self.max_rank, Integral))
         if self.kernel == "precomputed":
             return KernelMap(X, constant, None, self.max_rank)
         kernel = make_kernel(self.kernel, self.gamma, self.degree, self.coef0, X)
         return KernelMap(X, constant, kernel, self.max_rank)
 
     @BLAS.wrap(limits=1)
-    def _fit_features(self, features: LinearMap | KernelMap, sample: Sample) -> Solution:
-        positive("tol", number("tol", self.tol))
-        count("max_iter", number("max_iter", self.max_iter, Integral))
+    def _fit_features(self, features: LinearMap | KernelMap, sample: Sample) -> None:
         weights = source_row_weights(sample, self.source_weights)
         solution = self._solve(features.rows, sample, weights)
 
         self.classes_ = sample.classes
-        self._function = features.function(solution.w)
-        self.intercept_ = np.array([self._function.intercept])
+        self.function_ = features.function(solution.w)
+        self.intercept_ = np.array([self.function_.intercept])
         self.kl_ = float(solution.w @ solution.w / 2)
         self.objective_ = solution.value
         self.n_iter_, self.n_evaluations_ = solution.n_iter, solution.n_evaluations
@@ -167,13 +175,12 @@ class GaussianVote(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         self.source_disagreement_ = float(np.mean(weights * phi_dis(source)))
         self.target_disagreement_ = float(phi_dis(target).mean()) if len(target) else np.nan
         self.disagreement_ = abs(self.target_disagreement_ - self.source_disagreement_)
-        return solution
 
     @property
     def coef_(self) -> Floats:
-        if not isinstance(self._function, LinearFunction):
+        if not isinstance(self.function_, LinearFunction):
             raise AttributeError("coef_ exists only for kernel='linear'; see dual_coef_.")
-        return self._function.coef[None, :]
+        return self.function_.coef[None, :]
 
     @property
     def dual_coef_(self) -> Floats:
@@ -188,24 +195,19 @@ class GaussianVote(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         return self._kernel_function().error
 
     def _kernel_function(self) -> KernelFunction:
-        if not isinstance(self._function, KernelFunction):
+        if not isinstance(self.function_, KernelFunction):
             raise AttributeError("A linear model has no kernel factor; see coef_.")
-        return self._function
+        return self.function_
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_function")
+        return hasattr(self, "function_")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_function" in state:  # Format 1.
+            state["function_"] = state.pop("_function")
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        tags.input_tags.sparse = True
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
-
-
-def number(name: str, value: Any, kind: type = Real) -> float:
-    """Return a parameter that must be a single number."""
-    if not isinstance(value, kind):
-        expected = "an integer" if kind is Integral else "a number"
-        raise ValueError(f"{name} must be {expected}, got {value!r}.")
-    return float(value)  # type: ignore[arg-type]

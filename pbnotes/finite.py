@@ -18,7 +18,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, rel_entr, xlogy
 
-from pbnotes._checks import Floats, count, non_negative
+from pbnotes._utils.checks import count, non_negative
+from pbnotes._utils.types import Floats
 
 LABELS = np.array([-1, +1])
 _TIE = 1e-12  # Masses closer than this differ by rounding only.

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import erf, ndtr
 
-from pbnotes._checks import Floats
+from pbnotes._utils.types import Floats
 
 _PEAK = 1 / np.sqrt(2 * np.pi)
 

@@ -5,13 +5,17 @@ from typing import Any
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
+import narwhals.stable.v2 as nw
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.rcsetup import cycler
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from pbnotes.domains import Matrix, check_sample_domain
+from pbnotes._utils.domains import check_sample_domain
+from pbnotes._utils.labels import known_positions, read_labels
+from pbnotes._utils.rows import n_rows, wrapped
+from pbnotes._utils.types import Matrix
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
@@ -39,13 +43,22 @@ def use_style() -> None:
     )
 
 
-def _domains(model: Any, y: ArrayLike, sample_domain: ArrayLike | None) -> list[tuple]:
+def _plain(text: object) -> str:
+    """Keep matplotlib from reading a user's dollar signs as a formula."""
+    return str(text).replace("$", r"\$")
+
+
+def _domains(model: Any, X: Matrix, y: ArrayLike, sample_domain: ArrayLike | None) -> list[tuple]:
     """Return the mask, colour and name of the source negatives, the positives and the target."""
-    labels = np.asarray(y)
-    is_source = check_sample_domain(sample_domain, len(labels)) >= 0
+    labels, missing = read_labels(y, n_rows(X))
+    is_source = (
+        ~missing if sample_domain is None else check_sample_domain(sample_domain, len(labels)) >= 0
+    )
+    positions = np.full(len(labels), -1)
+    positions[is_source] = known_positions(model.classes_, labels[is_source], is_source.sum())
     groups = [
-        (is_source & (labels == label), colour, f"source, class {label}")
-        for label, colour in zip(model.classes_, (BLUE, ORANGE), strict=True)
+        (positions == position, colour, f"source, class {_plain(label)}")
+        for position, (label, colour) in enumerate(zip(model.classes_, (BLUE, ORANGE), strict=True))
     ]
     return groups if is_source.all() else [*groups, (~is_source, GREY, "target, unlabelled")]
 
@@ -72,15 +85,21 @@ def plot_boundary(
     pad = 0.1 * np.ptp(points, axis=0)
     u, v = np.meshgrid(*np.linspace(points.min(axis=0) - pad, points.max(axis=0) + pad, 120).T)
     grid = np.column_stack([u.ravel(), v.ravel()])
-    names = getattr(X, "columns", None)
-    margins = model.decision_function(grid if names is None else type(X)(grid, columns=names))
+    names = frame.columns if isinstance(frame := wrapped(X), nw.DataFrame) else None
+    if names is not None:
+        grid = nw.from_dict(
+            dict(zip(names, grid.T, strict=True)), backend=frame.implementation
+        ).to_native()
+    margins = model.decision_function(grid)
     margins = margins.reshape(u.shape)
     ax.contourf(u, v, margins, levels=[-np.inf, 0, np.inf], colors=[BLUE, ORANGE], alpha=0.12)
     ax.contour(u, v, margins, levels=[0], colors="black", linewidths=1.2)
-    for (rows, colour, name), marker in zip(_domains(model, y, sample_domain), "o^x", strict=False):
+    for (rows, colour, name), marker in zip(
+        _domains(model, X, y, sample_domain), "o^x", strict=False
+    ):
         xs, ys = points[rows].T
         ax.scatter(xs, ys, s=9, color=colour, marker=marker, linewidths=0.7, label=name)
-    xlabel, ylabel = ("$x_1$", "$x_2$") if names is None else names
+    xlabel, ylabel = ("$x_1$", "$x_2$") if names is None else map(_plain, names)
     ax.set(xlabel=xlabel, ylabel=ylabel)
     return ax
 
@@ -99,7 +118,7 @@ def plot_margins(
     bars add up to 1. A target that sits on one side of 0 has collapsed into one class.
     """
     ax = ax or plt.gca()
-    margins, groups = model.decision_function(X), _domains(model, y, sample_domain)
+    margins, groups = model.decision_function(X), _domains(model, X, y, sample_domain)
     edges = np.histogram_bin_edges(margins, 50)
     m = groups[0][0].sum() + groups[1][0].sum()
     for rows, colour, name in groups:

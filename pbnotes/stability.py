@@ -10,7 +10,8 @@ from scipy.optimize import lsq_linear
 from sklearn.svm import LinearSVC
 from sklearn.utils import check_X_y
 
-from pbnotes._checks import Floats, count, positive
+from pbnotes._utils.checks import count, positive
+from pbnotes._utils.types import Floats
 
 __all__ = [
     "fit_svm",

@@ -6,6 +6,7 @@ the tests run this file as a script.
 
 import subprocess
 import sys
+from itertools import product
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ from pbnotes.baselines import CODA, DASVM
 from pbnotes.datasets import make_rotated_moons
 
 X, Y, DOMAINS = make_rotated_moons(20, n_source=60, n_target=40, random_state=0).stacked()
-MASKED = np.where(DOMAINS < 0, -1, Y)
+MASKED = np.where(DOMAINS < 0, -1, Y).astype(int)
 ESTIMATORS = [PBGD3(), PBDA(), DALC(), DASVM(), CODA(random_state=0)]
 
 
@@ -85,12 +86,32 @@ def grid_search_uses_a_scorer(estimator):
     assert search.best_index_ == 1  # A larger C gives longer margins, and so less entropy.
 
 
+def scorers_take_a_bare_estimator(estimator):
+    from skada import metrics
+    from skada.model_selection import SourceTargetShuffleSplit
+
+    bare = clone(estimator).set_score_request(sample_weight=True).fit(X, Y, DOMAINS)
+    wrapped = fitted_pipeline(clone(bare))
+    scorers = [metrics.ImportanceWeightedScorer(), metrics.CircularValidation()]
+    if hasattr(estimator, "predict_proba"):
+        scorers += [metrics.PredictionEntropyScorer(), metrics.SoftNeighborhoodDensity()]
+    for scorer, y in product(scorers, (Y, MASKED)):
+        expected = scorer(wrapped, X, MASKED.copy(), sample_domain=DOMAINS)
+        assert_allclose(scorer(bare, X, y.copy(), sample_domain=DOMAINS), expected, err_msg=scorer)
+    assert metrics.MixValScorer(random_state=0)(bare, X, MASKED, sample_domain=DOMAINS) > 0.5
+    for scorer in scorers[1:3]:
+        folds = SourceTargetShuffleSplit(2, test_size=0.3, random_state=0)
+        search = GridSearchCV(estimator, {}, cv=folds, scoring=scorer, error_score="raise")
+        assert np.isfinite(search.fit(X, MASKED.copy(), sample_domain=DOMAINS).best_score_)
+
+
 CASES = {
     f"{check.__name__}-{type(estimator).__name__}": (check, estimator)
     for check, estimators in [
         (pipeline_matches_a_direct_fit, ESTIMATORS),
         (follows_an_adapter, ESTIMATORS),
         (scorers_score, ESTIMATORS),
+        (scorers_take_a_bare_estimator, ESTIMATORS),
         (grid_search_uses_a_scorer, ESTIMATORS[:3]),
     ]
     for estimator in estimators

@@ -1,18 +1,20 @@
 """What DASVM and CODA share: both refit a classifier in rounds, on rows that they label."""
 
-from abc import ABCMeta, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from pbnotes._checks import Floats
-from pbnotes.domains import Matrix, Sample, validate_rows, validate_sample
+from pbnotes._classifier import MarginClassifier
+from pbnotes._utils.domains import validate_rows, validate_sample
+from pbnotes._utils.parameters import (
+    check_parameters,
+)
+from pbnotes._utils.public import public
+from pbnotes._utils.types import Floats, Matrix
 
 
 def top_rows(scores: Floats, eligible: NDArray, count: int) -> NDArray:
@@ -21,6 +23,7 @@ def top_rows(scores: Floats, eligible: NDArray, count: int) -> NDArray:
     return rows[np.argsort(-scores[rows], kind="stable")[:count]]
 
 
+@public("pbnotes.baselines")
 class Rescaling:
     """The map x ↦ (x − shift)/scale, after which the rows of `X` have a mean squared norm of 1.
 
@@ -57,17 +60,18 @@ class Rescaling:
         return coef, b - coef @ self.shift
 
 
-class SelfLabelling(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
+class SelfLabelling(MarginClassifier):
     """A binary classifier that adapts by labelling target rows, a few in each round."""
 
     __metadata_request__fit: ClassVar = {"sample_domain": True}
 
+    _floats_per_column: ClassVar[int]
     coef_: Floats
     intercept_: Floats
 
     def fit(self, X: Matrix, y: ArrayLike, sample_domain: ArrayLike | None = None) -> Self:
-        """Fit on source rows (`sample_domain` ≥ 0) and target rows (< 0), whose `y` is not read."""
-        for _ in self._start(validate_sample(self, X, y, sample_domain)):
+        """Fit on the rows of both domains, as :meth:`pbnotes.base.GaussianVote.fit` does."""
+        for _ in self.staged_fit(X, y, sample_domain):
             pass
         return self
 
@@ -75,19 +79,16 @@ class SelfLabelling(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         self, X: Matrix, y: ArrayLike, sample_domain: ArrayLike | None = None
     ) -> Iterator[Self]:
         """Fit as `fit` does, and yield this same estimator, ready to predict, after each round."""
-        for _ in self._start(validate_sample(self, X, y, sample_domain)):
-            yield self
-
-    def _start(self, sample: Sample) -> Iterator[None]:
-        self._check_settings()
+        check_parameters(self)
+        sample = validate_sample(
+            self, X, y, sample_domain, floats_per_column=self._floats_per_column
+        )
         self.classes_ = sample.classes
         self._rescaling = Rescaling(sample.X)
         labels = np.zeros(len(sample.is_source))
         labels[sample.is_source] = sample.signs
-        return self._rounds(self._rescaling(sample.X), labels, sample.is_source)
-
-    @abstractmethod
-    def _check_settings(self) -> None: ...
+        for _ in self._rounds(self._rescaling(sample.X), labels, sample.is_source):
+            yield self
 
     @abstractmethod
     def _rounds(self, X: Matrix, labels: Floats, is_source: NDArray) -> Iterator[None]:
@@ -96,18 +97,5 @@ class SelfLabelling(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     def _scores(self, X: Matrix) -> Floats:
         return X @ self.coef_[0] + self.intercept_[0]
 
-    def decision_function(self, X: Matrix) -> Floats:
-        """Return a score for each row, positive for `classes_[1]`."""
-        check_is_fitted(self)
+    def _margins(self, X: Matrix) -> Floats:
         return self._scores(validate_rows(self, X))
-
-    def predict(self, X: Matrix) -> NDArray:
-        """Return the predicted class of each row."""
-        positive = self.decision_function(X) > 0
-        return self.classes_[positive.astype(int)]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        tags.input_tags.sparse = True
-        return tags

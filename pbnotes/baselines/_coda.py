@@ -2,17 +2,26 @@
 
 from collections.abc import Iterator
 from math import ceil
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
 from sklearn.utils import check_random_state
 
-from pbnotes import _checks
-from pbnotes._checks import Floats
+from pbnotes._utils.parameters import (
+    NON_NEGATIVE,
+    POSITIVE,
+    SEED,
+    SHARE,
+    Rules,
+    interval,
+    whole,
+)
+from pbnotes._utils.public import public
+from pbnotes._utils.types import Floats, Matrix
 from pbnotes.baselines._base import SelfLabelling, top_rows
 from pbnotes.baselines._views import TwoViews
-from pbnotes.domains import Matrix
 
 #: The first round's penalty on features, as a multiple of the last round's.
 FIRST_PRICE = 4.0
@@ -32,6 +41,7 @@ def evidence(X: Matrix, mean_labels: Floats) -> Floats:
     return np.tanh(correlations(X, mean_labels) * np.sqrt(len(mean_labels)) / 2)
 
 
+@public("pbnotes.baselines")
 class CODA(SelfLabelling):
     r"""Two logistic classifiers, on disjoint sets of features, that label rows for each other.
 
@@ -101,6 +111,17 @@ class CODA(SelfLabelling):
     array([1, 0])
     """
 
+    _floats_per_column = 100  # Most are L-BFGS's history.
+    parameter_rules: ClassVar[Rules] = {
+        "C": POSITIVE,
+        "l1": NON_NEGATIVE,
+        "epsilon": NON_NEGATIVE,
+        "confidence": interval("a number in (0.5, 1)", 0.5, 1, "neither"),
+        "step": SHARE,
+        "n_rounds": whole(1),
+        "random_state": SEED,
+    }
+
     def __init__(
         self,
         C: float = 30.0,
@@ -119,16 +140,6 @@ class CODA(SelfLabelling):
         self.step = step
         self.n_rounds = n_rounds
         self.random_state = random_state
-
-    def _check_settings(self) -> None:
-        _checks.positive("C", self.C)
-        for name in ("l1", "epsilon"):
-            if np.isinf(_checks.non_negative(name, getattr(self, name))):
-                raise ValueError(f"{name} must be finite.")
-        if not 0.5 < self.confidence < 1:
-            raise ValueError(f"confidence must be in (0.5, 1), got {self.confidence}.")
-        _checks.probability("step", self.step)
-        _checks.count("n_rounds", self.n_rounds)
 
     def _rounds(self, X: Matrix, labels: Floats, is_source: NDArray) -> Iterator[None]:
         rng = check_random_state(self.random_state)

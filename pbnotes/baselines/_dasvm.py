@@ -1,8 +1,8 @@
 """The domain adaptation SVM of Bruzzone and Marconcini (2010)."""
 
-import warnings
 from collections.abc import Iterator
 from math import ceil
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +11,24 @@ from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC, LinearSVC
 
-from pbnotes import _checks
-from pbnotes._checks import Floats
+from pbnotes._utils.parameters import (
+    POSITIVE,
+    SEED,
+    SHARE,
+    Rules,
+    interval,
+    one_of,
+    whole,
+)
+from pbnotes._utils.public import public
+from pbnotes._utils.types import Floats, Matrix
+from pbnotes._utils.warn import warn
 from pbnotes.baselines._base import SelfLabelling, top_rows
-from pbnotes.domains import Matrix
+
+_FRACTION = interval("a number in (0, 1]", 0, 1, "right")
 
 
+@public("pbnotes.baselines")
 class DASVM(SelfLabelling):
     r"""An SVM whose training set turns, round by round, from source rows into target rows.
 
@@ -77,6 +89,20 @@ class DASVM(SelfLabelling):
     True
     """
 
+    _floats_per_column = 12
+    parameter_rules: ClassVar[Rules] = {
+        "C": POSITIVE,
+        "kernel": one_of("linear", "rbf"),
+        "gamma": POSITIVE | one_of("scale"),
+        "step": _FRACTION,
+        "ramp": whole(1),
+        "min_weight": _FRACTION,
+        "max_weight": _FRACTION,
+        "tol": SHARE,
+        "max_iter": whole(1),
+        "random_state": SEED,
+    }
+
     def __init__(
         self,
         C: float = 3.0,
@@ -102,25 +128,11 @@ class DASVM(SelfLabelling):
         self.max_iter = max_iter
         self.random_state = random_state
 
-    def _check_settings(self) -> None:
-        if self.kernel not in ("linear", "rbf"):
-            raise ValueError(f"kernel must be 'linear' or 'rbf', got {self.kernel!r}.")
-        if self.gamma != "scale":
-            if isinstance(self.gamma, str):
-                raise ValueError(f"gamma must be a number or 'scale', got {self.gamma!r}.")
-            _checks.positive("gamma", self.gamma)
-        for name in ("C", "step", "min_weight", "max_weight"):
-            _checks.positive(name, getattr(self, name))
-        for name in ("step", "min_weight", "max_weight", "tol"):
-            _checks.probability(name, getattr(self, name))
+    def _rounds(self, X: Matrix, labels: Floats, is_source: NDArray) -> Iterator[None]:
         if self.min_weight > self.max_weight:
             raise ValueError(
                 f"min_weight ({self.min_weight}) must not exceed max_weight ({self.max_weight})."
             )
-        _checks.count("ramp", self.ramp)
-        _checks.count("max_iter", self.max_iter)
-
-    def _rounds(self, X: Matrix, labels: Floats, is_source: NDArray) -> Iterator[None]:
         source_only = labels.copy()
         ages = np.zeros(len(labels))  # rounds for which a target row has kept its label
         few = ceil(self.tol * np.sum(~is_source))
@@ -144,18 +156,16 @@ class DASVM(SelfLabelling):
             labels = self._exchange(labels, scores, is_source, in_margin)
             labels[flipped] = 0
             if not labels.min() < 0 < labels.max():
-                warnings.warn(
+                warn(
                     "One class vanished from DASVM's training set: no target row holds its label "
                     "and its source rows have left. This is the source-only model.",
-                    stacklevel=3,
                 )
                 self._fit_svm(X, source_only, np.ones(len(labels)))
                 yield
                 return
-        warnings.warn(
+        warn(
             f"DASVM did not settle in {self.max_iter} rounds. Raise max_iter, step or tol.",
             ConvergenceWarning,
-            stacklevel=3,
         )
 
     def _along_ramp(self, start: float, end: float, rounds: Floats | int) -> Floats:

@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, huber, logit, softmax
 
-from pbnotes._checks import Floats
-from pbnotes.domains import Matrix
+from pbnotes._utils.types import Floats, Matrix
 
 #: |w| is rounded off below this value, and a weight that ends below it counts as zero.
 SMOOTHING = 0.2

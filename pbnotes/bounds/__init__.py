@@ -1,7 +1,90 @@
 """Every bound of the book, as a function of numbers or arrays that broadcast together."""
 
-from pbnotes.bounds._adaptation import *  # noqa: F403
-from pbnotes.bounds._beyond import *  # noqa: F403
-from pbnotes.bounds._concentration import *  # noqa: F403
-from pbnotes.bounds._pac_bayes import *  # noqa: F403
-from pbnotes.bounds._stability import *  # noqa: F403
+from pbnotes.bounds._adaptation import (
+    ben_david,
+    disagreement,
+    disagreement_kl,
+    disagreement_linear,
+    disagreement_radius,
+    excess_risk,
+    excess_risk_from_samples,
+    mansour,
+    pbda_constants,
+    pbda_weights,
+)
+from pbnotes.bounds._concentration import (
+    hoeffding_radius,
+    hoeffding_tail,
+    mcdiarmid_radius,
+    mcdiarmid_tail,
+)
+from pbnotes.bounds._joint_error import (
+    dalc,
+    dalc_from_samples,
+    disagreement_interval,
+    ratio_norm,
+    target_risk,
+    target_risk_from_samples,
+    target_vote_risk,
+)
+from pbnotes.bounds._pac_bayes import (
+    binary_kl,
+    binomial,
+    c_bound,
+    catoni,
+    catoni_factor,
+    held_out,
+    kl_inverse,
+    kl_inverse_lower,
+    mcallester,
+    seeger,
+)
+from pbnotes.bounds._several_sources import effective_size, mixture_risk_from_samples
+from pbnotes.bounds._stability import (
+    svm_beta,
+    svm_max_loss,
+    svm_max_norm,
+    svm_stability,
+    uniform_stability,
+)
+
+__all__ = [
+    "ben_david",
+    "binary_kl",
+    "binomial",
+    "c_bound",
+    "catoni",
+    "catoni_factor",
+    "dalc",
+    "dalc_from_samples",
+    "disagreement",
+    "disagreement_interval",
+    "disagreement_kl",
+    "disagreement_linear",
+    "disagreement_radius",
+    "effective_size",
+    "excess_risk",
+    "excess_risk_from_samples",
+    "held_out",
+    "hoeffding_radius",
+    "hoeffding_tail",
+    "kl_inverse",
+    "kl_inverse_lower",
+    "mansour",
+    "mcallester",
+    "mcdiarmid_radius",
+    "mcdiarmid_tail",
+    "mixture_risk_from_samples",
+    "pbda_constants",
+    "pbda_weights",
+    "ratio_norm",
+    "seeger",
+    "svm_beta",
+    "svm_max_loss",
+    "svm_max_norm",
+    "svm_stability",
+    "target_risk",
+    "target_risk_from_samples",
+    "target_vote_risk",
+    "uniform_stability",
+]

@@ -1,4 +1,4 @@
-"""The bounds of Part III: from a source domain to a target domain.
+"""Bounds from a source domain to a target domain.
 
 Each bound on a target risk takes the term that depends on the target's labels as a required
 argument. Without that term the rest of the formula bounds nothing on the target.
@@ -9,21 +9,9 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from pbnotes._checks import Floats, confidence, count, non_negative, positive, probability
+from pbnotes._utils.checks import confidence, count, non_negative, positive, probability
+from pbnotes._utils.types import Floats
 from pbnotes.bounds._pac_bayes import catoni_factor, kl_inverse
-
-__all__ = [
-    "ben_david",
-    "disagreement",
-    "disagreement_kl",
-    "disagreement_linear",
-    "disagreement_radius",
-    "excess_risk",
-    "excess_risk_from_samples",
-    "mansour",
-    "pbda_constants",
-    "pbda_weights",
-]
 
 
 def _at_most_two(name: str, value: ArrayLike) -> Floats:
@@ -33,7 +21,7 @@ def _at_most_two(name: str, value: ArrayLike) -> Floats:
     return values
 
 
-def _pair_budget(kl: ArrayLike, events: ArrayLike, delta: ArrayLike) -> Floats:
+def pair_budget(kl: ArrayLike, events: ArrayLike, delta: ArrayLike) -> Floats:
     """2KL + ln(events/δ). A pair of voters costs twice the KL of one."""
     return 2 * non_negative("kl", kl) + np.log(np.asarray(events)) - np.log(confidence(delta))
 
@@ -115,7 +103,7 @@ def disagreement(
     0.128
     """
     dis, alpha = probability("empirical_dis", empirical_dis), positive("alpha", alpha)
-    complexity = _pair_budget(kl, 2, delta) / (count("m", m) * alpha)
+    complexity = pair_budget(kl, 2, delta) / (count("m", m) * alpha)
     return catoni_factor(2 * alpha) * (dis + complexity + 1) - 1
 
 
@@ -131,7 +119,7 @@ def disagreement_kl(
     0.11
     """
     dis, m = probability("empirical_dis", empirical_dis), count("m", m)
-    return 2 * kl_inverse((1 + dis) / 2, _pair_budget(kl, 2 * np.sqrt(m), delta) / m) - 1
+    return 2 * kl_inverse((1 + dis) / 2, pair_budget(kl, 2 * np.sqrt(m), delta) / m) - 1
 
 
 def disagreement_radius(
@@ -148,7 +136,7 @@ def disagreement_radius(
     """
 
     def one_domain(n: Floats) -> Floats:
-        return np.sqrt(_pair_budget(kl, 4 * np.sqrt(n), delta) / (2 * n))
+        return np.sqrt(pair_budget(kl, 4 * np.sqrt(n), delta) / (2 * n))
 
     return one_domain(count("m", m)) + one_domain(count("m_target", m_target))
 
@@ -173,7 +161,7 @@ def disagreement_linear(
     """
     dis, eta = probability("empirical_dis", empirical_dis), positive("eta", eta)
     spread = 1 / count("m", m) + 1 / count("m_target", m_target)
-    return dis + _pair_budget(kl, 2, delta) / eta + eta * spread / 8
+    return dis + pair_budget(kl, 2, delta) / eta + eta * spread / 8
 
 
 def excess_risk(source_risk: ArrayLike, dis: ArrayLike, *, lambda_rho: ArrayLike) -> Floats:

@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pbnotes._checks import Floats, confidence, count, non_negative, positive
-
-__all__ = ["hoeffding_radius", "hoeffding_tail", "mcdiarmid_radius", "mcdiarmid_tail"]
+from pbnotes._utils.checks import confidence, count, non_negative, positive
+from pbnotes._utils.types import Floats
 
 
 def _tail(epsilon: ArrayLike, sum_of_squares: Floats) -> Floats:

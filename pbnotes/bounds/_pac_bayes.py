@@ -1,22 +1,11 @@
-"""Bounds on the Gibbs risk and on the majority vote, within one domain (Part II)."""
+"""Bounds on the Gibbs risk and on the majority vote, within one domain."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainccinv, entr, rel_entr, xlog1py
 
-from pbnotes._checks import Floats, confidence, count, non_negative, positive, probability
-
-__all__ = [
-    "binary_kl",
-    "binomial",
-    "c_bound",
-    "catoni",
-    "catoni_factor",
-    "kl_inverse",
-    "kl_inverse_lower",
-    "mcallester",
-    "seeger",
-]
+from pbnotes._utils.checks import confidence, count, non_negative, positive, probability
+from pbnotes._utils.types import Floats
 
 # A relative margin above the rounding error of `kl_inverse`, so that it errs on the safe side.
 _ROUND_UP = 1e-13
@@ -216,3 +205,16 @@ def binomial(errors: ArrayLike, n: ArrayLike, delta: ArrayLike) -> Floats:
         raise ValueError("errors must be at most n.")
     bound = betainccinv(errors + 1, np.maximum(n - errors, 1), confidence(delta))
     return np.where(errors < n, bound, 1.0)[()]
+
+
+def held_out(empirical_risk: ArrayLike, n: ArrayLike, delta: ArrayLike) -> Floats:
+    """Bound the Gibbs risk of one posterior, from n i.i.d. examples on which it does not depend.
+
+    It is the largest R with kl(R̂‖R) ≤ ln(1/δ)/n, and holds with probability at least 1 − δ.
+    This is Catoni's bound with the posterior as its own prior, and the best constant.
+
+    >>> round(float(held_out(0.2, n=500, delta=0.05)), 3)
+    0.246
+    """
+    budget = -np.log(confidence(delta)) / count("n", n)
+    return kl_inverse(probability("empirical_risk", empirical_risk), budget)

@@ -7,10 +7,9 @@ The SVM is the minimiser of (mean hinge loss) + λ‖w‖², with no free interc
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pbnotes._checks import Floats, count, non_negative, positive
+from pbnotes._utils.checks import count, non_negative, positive
+from pbnotes._utils.types import Floats
 from pbnotes.bounds._concentration import hoeffding_radius
-
-__all__ = ["svm_beta", "svm_max_loss", "svm_max_norm", "svm_stability", "uniform_stability"]
 
 
 def uniform_stability(

@@ -1,8 +1,21 @@
-"""The two benchmarks of Germain et al. (2013): rotated moons and Amazon reviews."""
+"""The two benchmarks of Germain et al. (2013), and the other data of the shift suite."""
 
 from pbnotes.datasets._amazon import AMAZON_TASKS, fetch_amazon
 from pbnotes.datasets._moons import make_rotated_moons
 from pbnotes.datasets._svmlight import load_svmlight_domains
+from pbnotes.datasets._tables import TABLES, load_table
 from pbnotes.datasets._task import Task
+from pbnotes.datasets._texts import fetch_amazon_text, fetch_embedded_reviews, fetch_mixed_reviews
 
-__all__ = ["AMAZON_TASKS", "Task", "fetch_amazon", "load_svmlight_domains", "make_rotated_moons"]
+__all__ = [
+    "AMAZON_TASKS",
+    "TABLES",
+    "Task",
+    "fetch_amazon",
+    "fetch_amazon_text",
+    "fetch_embedded_reviews",
+    "fetch_mixed_reviews",
+    "load_svmlight_domains",
+    "load_table",
+    "make_rotated_moons",
+]

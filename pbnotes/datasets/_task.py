@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 from numpy.typing import NDArray
 
-from pbnotes.domains import Matrix, stack_domains
+from pbnotes._utils.domains import stack_domains
+from pbnotes._utils.public import public
+from pbnotes._utils.types import Matrix
 
 
+@public("pbnotes.datasets")
 @dataclass(frozen=True, repr=False)
 class Task:
     """An adaptation task, with labels 0 and 1.

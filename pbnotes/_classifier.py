@@ -1,0 +1,96 @@
+"""How every classifier here answers and is scored."""
+
+from abc import ABCMeta, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils.metadata_routing import UNUSED
+from sklearn.utils.validation import check_is_fitted
+
+from pbnotes._utils.domains import check_sample_domain
+from pbnotes._utils.labels import class_positions, known_positions, read_labels
+from pbnotes._utils.parameters import Rules
+from pbnotes._utils.types import Floats, Matrix
+from pbnotes.losses import phi
+
+_ROUTED = {"sample_domain": True}
+
+
+class MarginClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
+    """A classifier that answers by the sign of a margin.
+
+    Its answers accept `sample_domain` because skada passes it. They do not depend on it.
+    """
+
+    __metadata_request__predict: ClassVar = _ROUTED
+    __metadata_request__decision_function: ClassVar = _ROUTED
+    __metadata_request__score: ClassVar = _ROUTED | {"allow_source": UNUSED}
+
+    parameter_rules: ClassVar[Rules]
+    classes_: NDArray
+
+    @abstractmethod
+    def _margins(self, X: Matrix) -> Floats:
+        """Return the margins of rows as the user gives them."""
+
+    def decision_function(self, X: Matrix, sample_domain: ArrayLike | None = None) -> Floats:
+        """Return the margin of each row. It is positive for `classes_[1]`."""
+        check_is_fitted(self)
+        return self._margins(X)
+
+    def predict(self, X: Matrix, sample_domain: ArrayLike | None = None) -> NDArray:
+        """Return the label of each row. A margin of 0 gives `classes_[0]`."""
+        is_positive = self.decision_function(X) > 0
+        return self.classes_[is_positive.astype(int)]
+
+    def score(
+        self,
+        X: Matrix,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        sample_domain: ArrayLike | None = None,
+        *,
+        allow_source: bool = True,
+    ) -> float:
+        """Return the accuracy on the rows that have a label.
+
+        A missing label does not count. Nor does a mask, such as skada's −1, on a target row.
+        skada's scorers pass `allow_source`, which changes nothing here.
+        """
+        check_is_fitted(self)
+        predicted = class_positions(self.classes_, self.predict(X))
+        labels, unlabelled = read_labels(y, len(predicted))
+        if sample_domain is not None:
+            is_target = check_sample_domain(sample_domain, len(labels)) < 0
+            unlabelled |= is_target & (class_positions(self.classes_, labels) < 0)
+        if unlabelled.all():
+            raise ValueError("No row has a label, so there is nothing to score.")
+        rows = np.flatnonzero(~unlabelled)
+        right = known_positions(self.classes_, labels[rows], len(rows)) == predicted[rows]
+        if sample_weight is None:
+            return float(right.mean())
+        check_consistent_length(labels, sample_weight)
+        return float(np.average(right, weights=np.asarray(sample_weight)[rows]))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.sparse = True
+        return tags
+
+
+class GaussianMarginClassifier(MarginClassifier):
+    """The majority vote of a Gaussian posterior, whose margins say how its voters split."""
+
+    __metadata_request__predict_proba: ClassVar = _ROUTED
+
+    def predict_proba(self, X: Matrix, sample_domain: ArrayLike | None = None) -> Floats:
+        """Return the posterior mass of the voters for each class.
+
+        This is how the vote splits. It is not calibrated as a probability of the label.
+        """
+        margins = self.decision_function(X)
+        return np.column_stack([phi(margins), phi(-margins)])

@@ -1,0 +1,1 @@
+"""The learners: their objectives, and what steers them on the target."""

@@ -1,0 +1,72 @@
+"""Unit rows x̄ = x/‖x‖: all that the solver sees of the data."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import row_norms
+
+from pbnotes._utils.memory import batches
+from pbnotes._utils.types import Floats, Matrix
+
+
+def norms(X: Matrix) -> Floats:
+    """Return the Euclidean norm of each row, even where its square would overflow or vanish."""
+    with np.errstate(over="ignore", under="ignore"):
+        result = row_norms(X)
+    extreme = np.flatnonzero((result < 1e-140) | (result > 1e140))
+    if len(extreme):
+        rows = abs(sparse.csr_array(X[extreme]))
+        result[extreme] = rows.max(axis=1).toarray().ravel() * row_norms(normalize(rows, "max"))
+    return result
+
+
+def inverse_lengths(lengths: Floats, constant: float) -> Floats:
+    """Return 1/‖(x, constant)‖ from ‖x‖. An all-zero row gets 0, hence the margin 0."""
+    lengths = np.hypot(lengths, constant)
+    return np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+
+
+@dataclass(frozen=True)
+class UnitRows:
+    """The matrix whose rows are scaleᵢ·(xᵢ, constant), applied without copying X.
+
+    The last weight belongs to the constant feature, and stays 0 when the constant is 0.
+    """
+
+    X: Matrix
+    constant: float
+    scale: Floats
+    columns_are_features: bool = True  #: False for a kernel factor, whose basis is arbitrary
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.X.shape[0], self.X.shape[1] + 1
+
+    def margins(self, w: Floats) -> Floats:
+        """Return w·x̄ᵢ for each row."""
+        return self.scale * (self.X @ w[:-1] + self.constant * w[-1])
+
+    def combine(self, weights: Floats) -> Floats:
+        """Return Σᵢ weightsᵢ·x̄ᵢ."""
+        scaled = self.scale * weights
+        return np.append(self._transposed @ scaled, self.constant * scaled.sum())
+
+    def combine_squares(self, weights: Floats) -> Floats:
+        """Return Σᵢ weightsᵢ·x̄ᵢ², with the square taken entry by entry, for each row of weights."""
+        if sparse.issparse(self.X):
+            data = np.repeat(self.scale, np.diff(self.X.indptr))
+            np.square(np.multiply(data, self.X.data, out=data), out=data)
+            sums = weights @ sparse.csr_array((data, self.X.indices, self.X.indptr), self.X.shape)
+        else:
+            sums = sum(
+                weights[:, rows] @ np.square(self.X[rows] * self.scale[rows, None])
+                for rows in batches(*self.X.shape)
+            )
+        return np.column_stack([sums, weights @ np.square(self.constant * self.scale)])
+
+    @cached_property
+    def _transposed(self) -> Matrix:
+        return self.X.T

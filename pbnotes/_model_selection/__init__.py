@@ -1,0 +1,1 @@
+"""Choosing and combining settings without target labels."""

@@ -1,0 +1,52 @@
+"""Folds for rows of which only the source's have labels."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.model_selection import BaseCrossValidator, StratifiedKFold
+
+from pbnotes._utils.domains import read_domains
+from pbnotes._utils.public import public
+from pbnotes._utils.rows import n_rows
+from pbnotes._utils.types import Matrix
+
+
+@public("pbnotes")
+class SourceKFold(BaseCrossValidator):
+    """Stratified folds that validate on source rows only, and keep every target row for training.
+
+    Give it to `GridSearchCV`, whose own folds refuse missing labels.
+
+    Parameters
+    ----------
+    sample_domain : array of shape (n_rows,), optional
+        The same as is passed to `fit`. By default, the target rows are those with no label.
+    n_splits : int, default=5
+    random_state : int, RandomState or None, default=0
+        The seed of the shuffle.
+    """
+
+    def __init__(
+        self,
+        sample_domain: ArrayLike | None = None,
+        n_splits: int = 5,
+        *,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.sample_domain = sample_domain
+        self.n_splits = n_splits
+        self.random_state = random_state
+
+    def get_n_splits(self, X: Matrix = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of folds."""
+        return self.n_splits
+
+    def _iter_test_indices(self, X: Matrix, y: Any = None, groups: Any = None) -> Iterator[NDArray]:
+        domains, _, signs = read_domains(y, self.sample_domain, n_rows(X))
+        source = np.flatnonzero(domains >= 0)
+        strata = 2 * np.unique(domains[source], return_inverse=True)[1] + (signs > 0)
+        folds = StratifiedKFold(self.n_splits, shuffle=True, random_state=self.random_state)
+        for _, held_out in folds.split(source, strata):
+            yield source[held_out]

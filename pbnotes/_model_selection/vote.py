@@ -1,0 +1,104 @@
+"""Combining settings, where there are no target labels to choose among them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import indexable
+from sklearn.utils.parallel import delayed
+from sklearn.utils.validation import check_is_fitted
+
+from pbnotes._model_selection.grid import GridEstimator, configured, fit_on_domains
+from pbnotes._utils.domains import NO_TARGET
+from pbnotes._utils.parameters import (
+    check_parameters,
+    having,
+)
+from pbnotes._utils.public import public
+from pbnotes._utils.types import Floats, Matrix
+from pbnotes._utils.warn import warn
+
+
+@public("pbnotes")
+class GridVote(GridEstimator):
+    """Fit every setting of a grid, and let all their voters vote.
+
+    The result is the majority vote of the uniform mixture of the posteriors. It costs one fit for
+    each setting, where reverse validation costs ten.
+
+    Parameters
+    ----------
+    estimator
+        A classifier with `predict_proba` whose `fit` takes `sample_domain`, or a Pipeline that
+        ends in one.
+    param_grid : dict or list of dicts
+        The settings, as for `GridSearchCV`.
+    n_jobs, progress
+        As for :class:`~pbnotes.ReverseValidationSearch`.
+
+    Attributes
+    ----------
+    estimators_ : list
+        The fitted models, in the grid's order.
+
+    Examples
+    --------
+    >>> from pbnotes import PBDA
+    >>> from pbnotes.datasets import make_rotated_moons
+    >>> task = make_rotated_moons(30, random_state=0)
+    >>> X, y, sample_domain = task.stacked()
+    >>> vote = GridVote(PBDA(kernel="rbf", gamma=2), {"C": [3, 10, 30], "A": [1, 3]})
+    >>> vote.fit(X, y, sample_domain=sample_domain).score(task.X_test, task.y_test) > 0.95
+    True
+    """
+
+    parameter_rules = GridEstimator.parameter_rules | {"estimator": having("fit", "predict_proba")}
+
+    def __init__(
+        self,
+        estimator: Any,
+        param_grid: Mapping | Sequence[Mapping],
+        *,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.param_grid = param_grid
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def fit(self, X: Matrix, y: ArrayLike, sample_domain: ArrayLike | None = None) -> Self:
+        """Fit every setting, on the same arguments as the estimator's `fit`."""
+        check_parameters(self)
+        (X,) = indexable(X)
+        y, domains = self._without_target_labels(X, y, sample_domain)
+        if (domains >= 0).all():
+            warn(NO_TARGET)
+        settings = self._settings()
+        jobs = (
+            delayed(fit_on_domains)(configured(self.estimator, setting), X, y, domains)
+            for setting in settings
+        )
+        self.estimators_ = list(self._run(jobs, len(settings)))
+        return self
+
+    def predict_proba(self, X: Matrix, sample_domain: ArrayLike | None = None) -> Floats:
+        """Return the mixture's mass of voters for each class."""
+        check_is_fitted(self)
+        return np.mean([model.predict_proba(X) for model in self.estimators_], axis=0)
+
+    def _margins(self, X: Matrix) -> Floats:
+        """Return the lead of `classes_[1]` in the vote, from −1 to 1."""
+        return self.predict_proba(X) @ np.array([-1.0, 1.0])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "estimators_")
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.estimators_[0].n_features_in_
+
+    @property
+    def feature_names_in_(self) -> NDArray:
+        return self.estimators_[0].feature_names_in_

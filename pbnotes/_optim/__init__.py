@@ -1,0 +1,1 @@
+"""The one solver, and the one form of objective that it minimises."""

@@ -1,0 +1,201 @@
+"""The one solver: a method of multipliers for the kink, with Newton steps in a subspace.
+
+The objective is f(w) + A·|g(w)|, and its minimum usually lies on the kink g = 0, where a method
+for smooth functions stalls. But A·|g| is the maximum of t·g over |t| ≤ A. Subtracting
+(t − s)²/(2r) inside that maximum rounds the kink off; s is the multiplier, and r the penalty.
+Each iteration adds the rounded objective's gradient to a small subspace and takes a Newton step
+there, at the cost of two passes over the data. Whenever it pays, s moves to the best t. At a
+fixed point ∇f + s·∇g = 0, with g = 0 or s = A·sign(g): the conditions for the true objective.
+
+The rounding follows Bertsekas (1982), "Constrained Optimization and
+Lagrange Multiplier Methods", chapter 3. The search in a subspace follows Narkiss and Zibulevsky
+(2005), "Sequential Subspace Optimization Method for Large-Scale Unconstrained Problems".
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from pbnotes._features.unit_rows import UnitRows
+from pbnotes._optim.objective import Objective, derivatives
+from pbnotes._optim.subspace import Subspace
+from pbnotes._utils.threads import BLAS
+from pbnotes._utils.types import Floats
+from pbnotes._utils.warn import warn
+
+_ROUNDING = 1e-14  # relative noise of a sum of losses
+
+
+class Solution(NamedTuple):
+    w: Floats
+    margins: Floats
+    value: float
+    multiplier: float
+    #: The gradient's component along `normal`: how hard the objective pulls on the constraint.
+    tension: float
+    n_iter: int
+    n_evaluations: int
+
+    def plus_work_of(self, other: "Solution") -> "Solution":
+        """Return this solution, with the work spent on `other` added to its own."""
+        return self._replace(
+            n_iter=self.n_iter + other.n_iter,
+            n_evaluations=self.n_evaluations + other.n_evaluations,
+        )
+
+
+@dataclass
+class _RoundedKink:
+    """g ↦ max over |t| ≤ A of t·g − (t − multiplier)²/(2·penalty)."""
+
+    A: float
+    multiplier: float
+    penalty: float
+
+    def slope(self, gap: float) -> float:
+        return min(max(self.multiplier + self.penalty * gap, -self.A), self.A)
+
+    def value(self, gap: float) -> float:
+        slope = self.slope(gap)
+        return slope * gap - (slope - self.multiplier) ** 2 / (2 * self.penalty)
+
+
+class _HessianDiagonal:
+    """A rough diagonal of the Hessian. Dividing the gradient by it evens out the columns."""
+
+    def __init__(self, rows: UnitRows, objective: Objective) -> None:
+        weights = objective.row_weights(rows.shape[0])
+        self._m = np.count_nonzero(weights)
+        self._mean_squares = rows.combine_squares(weights[None, :] / weights.sum())[0]
+
+    def at(self, curvatures: Floats) -> Floats:
+        # Damped and capped: the full diagonal leads to poorer local minima when C is large.
+        strength = min(0.3 * np.maximum(curvatures, 0).sum(), 0.4 * self._m)
+        return 1 + strength * self._mean_squares
+
+
+class _Descent:
+    """The state of one run: w in its subspace, its margins, and the two parts of the objective."""
+
+    def __init__(
+        self, rows: UnitRows, objective: Objective, normal: Floats | None, offset: Floats | float
+    ) -> None:
+        self.objective = objective
+        self.space = Subspace(rows, normal)
+        self.margins = np.zeros(rows.shape[0]) + offset
+        self.n_evaluations = 0
+        self.loss, self.gap = self._evaluate(self.margins)
+
+    def _evaluate(self, margins: Floats) -> tuple[float, float]:
+        self.n_evaluations += 1
+        return self.objective.parts(margins)
+
+    def move(self, step: Floats) -> None:
+        self.space.move(step)
+        self.margins = self.margins + step @ self.space.margins
+        self.loss, self.gap = self._evaluate(self.margins)
+
+    def line_search(self, step: Floats, slope: float, kink: _RoundedKink) -> None:
+        """Move along `step`, shortened until the rounded objective falls enough."""
+        w, shift = self.space.coordinates, step @ self.space.margins
+        before = self.loss + kink.value(self.gap)
+        noise = _ROUNDING * (self.loss + abs(kink.multiplier) * len(shift))
+        length = 1.0
+        while length > 1e-12:
+            margins = self.margins + length * shift
+            loss, gap = self._evaluate(margins)
+            change = (
+                loss + kink.value(gap) - before + length * float(step @ (w + length * step / 2))
+            )
+            if change <= 0.01 * length * slope + noise:
+                self.space.move(length * step)
+                self.margins, self.loss, self.gap = margins, loss, gap
+                return
+            length *= np.clip(-slope * length / (2 * (change - slope * length)), 0.1, 0.5)
+
+
+@BLAS.wrap(limits=1)
+def minimise(
+    rows: UnitRows,
+    objective: Objective,
+    *,
+    normal: Floats | None = None,
+    offset: Floats | float = 0.0,
+    start: Floats | None = None,
+    multiplier: float = 0.0,
+    tol: float = 1e-3,
+    max_iter: int = 5000,
+) -> Solution:
+    """Find a local minimum of `objective`, whose margins are `offset + rows.margins(w)`.
+
+    If the unit vector `normal` is given, w stays orthogonal to it. The run begins at `start` and
+    `multiplier`, and ends when the gradient is shorter than `tol`·‖w‖. For a convex objective,
+    that bounds the relative error of w by `tol`.
+    """
+    run = _Descent(rows, objective, normal, offset)
+    space, A = run.space, objective.A
+    if start is not None:
+        space.extend(start)
+        run.move(space.project(start))
+    kink = _RoundedKink(A, min(max(multiplier, -A), A), objective.natural_penalty())
+    residual, allowed, contraction = np.inf, 0.0, 0.0
+    floor = _ROUNDING * objective.total_weight()
+    diagonal = _HessianDiagonal(rows, objective)
+
+    for n_iter in range(max_iter + 1):
+        loss_slopes, loss_curvatures = derivatives(objective.smooth, run.margins)
+        gap_slopes, gap_curvatures = derivatives(objective.gap, run.margins)
+        gap_gradient = space.margins @ gap_slopes
+        steepness = np.linalg.norm(gap_gradient)
+        # Solving more finely than the multiplier is known would be wasted.
+        if residual <= max(allowed, abs(kink.slope(run.gap) - kink.multiplier) * steepness):
+            kink.multiplier = kink.slope(run.gap)
+            kink.penalty *= 3 if contraction > 0.25 else 1
+        slope = kink.slope(run.gap)
+        on_kink = abs(slope) < A or slope * run.gap < 0
+
+        slopes = loss_slopes + slope * gap_slopes
+        full_gradient = space.weights() + rows.combine(slopes)
+        gradient = space.feasible(full_gradient)
+        residual = float(np.linalg.norm(gradient))
+        allowed = tol * float(np.linalg.norm(space.coordinates)) + floor
+        off_by = abs(run.gap) - _ROUNDING * len(slopes) if on_kink else 0.0
+        if residual <= allowed and off_by <= 0.1 * allowed * steepness:
+            break
+        if n_iter == max_iter:
+            warn(
+                f"The solver has not converged in max_iter={max_iter} iterations. "
+                "Raise max_iter or tol, or lower the weights of the losses.",
+                ConvergenceWarning,
+            )
+            break
+
+        space.extend(gradient / diagonal.at(loss_curvatures))
+        reduced = space.coordinates + space.margins @ slopes
+        hessian = (space.margins * (loss_curvatures + slope * gap_curvatures)) @ space.margins.T
+        gap_gradient = space.margins @ gap_slopes
+        penalty = kink.penalty if abs(slope) < A else 0.0
+        inverse = _safe_inverse(hessian + penalty * np.outer(gap_gradient, gap_gradient))
+        # The factor by which the next update of the multiplier would shrink the gap.
+        contraction = (
+            abs(1 - penalty * float(gap_gradient @ inverse @ gap_gradient)) if penalty else 0.0
+        )
+        step = -inverse @ reduced
+        run.line_search(step, float(reduced @ step), kink)
+
+    if on_kink and abs(run.gap) < allowed * steepness and residual <= allowed:
+        # A large A magnifies even a tiny gap: land on the kink exactly.
+        for _ in range(3):
+            run.move(-run.gap * gap_gradient / steepness**2)
+    w = space.weights()
+    value = w @ w / 2 + run.loss + A * abs(run.gap)
+    tension = 0.0 if normal is None else float(normal @ full_gradient)
+    return Solution(w, run.margins, float(value), slope, tension, n_iter, run.n_evaluations)
+
+
+def _safe_inverse(curvature: Floats) -> Floats:
+    """Invert I + `curvature`, with eigenvalues made positive so that a Newton step descends."""
+    values, vectors = np.linalg.eigh(curvature)
+    return (vectors / np.maximum(np.abs(1 + values), 0.3)) @ vectors.T

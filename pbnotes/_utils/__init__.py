@@ -1,0 +1,1 @@
+"""Checks and plumbing that the other folders share."""

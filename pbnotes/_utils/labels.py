@@ -1,0 +1,132 @@
+"""Labels, of which some may be missing: a missing label marks a row that nobody has labelled."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import column_or_1d
+
+from pbnotes._utils.types import Floats
+
+_LABEL_TYPE = "pbnotes.label_type"
+
+
+def _is_missing(label: Any) -> bool:
+    # NaN differs from itself, and pandas' NA is not even equal to itself.
+    return label is None or not isinstance(same := label == label, bool | np.bool_) or not same
+
+
+def read_labels(y: ArrayLike | None, size: int, *, warn: bool = False) -> tuple[NDArray, NDArray]:
+    """Return the labels of `size` rows as a flat array, and the mask of those that are missing.
+
+    A single column is accepted. scikit-learn expects `fit` to `warn` of it.
+    """
+    if y is None:
+        raise ValueError(
+            "y must hold one label for each row: "
+            "this requires y to be passed, but the target y is None."
+        )
+    column = nw.from_native(y, pass_through=True, allow_series=True)
+    if isinstance(column, nw.Series):
+        y = column.to_list()  # NumPy would make floats of a nullable column of integers.
+    elif isinstance(y, np.ma.MaskedArray):
+        y = y.tolist()
+    # NumPy would make strings of a list that mixes strings with NaN.
+    labels = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    if labels.shape[1:] == (1,):
+        labels = column_or_1d(labels, warn=warn)
+    if labels.ndim != 1:
+        raise ValueError(
+            f"y must hold one label for each row: y should be a 1d array, got shape {labels.shape}."
+        )
+    if len(labels) != size:
+        raise ValueError(f"y has {len(labels)} labels, but X has {size} rows.")
+    if labels.dtype != object:
+        return labels, labels != labels
+    if not all(isinstance(label, Hashable) for label in labels):
+        raise ValueError("y must hold one label for each row, not a collection of labels.")
+    return labels, np.fromiter(map(_is_missing, labels), bool, size)
+
+
+def in_own_type(labels: NDArray) -> NDArray:
+    """Give labels, none missing, the type that they had before missing ones were put among them."""
+    if labels.dtype != object:
+        notes: dict[str, str] = dict(labels.dtype.metadata or {})
+        kind = notes.get(_LABEL_TYPE, labels.dtype.str)
+        with np.errstate(invalid="ignore"):
+            restored = labels.astype(kind)
+        # The user may have written other labels into the array since.
+        return restored if np.array_equal(restored, labels) else labels.astype(labels.dtype.str)
+    if len({isinstance(label, str) for label in labels}) > 1:
+        raise ValueError("y mixes strings with other labels. Give all labels one type.")
+    return np.array(labels.tolist())
+
+
+def with_missing(labels: NDArray, is_labelled: NDArray) -> NDArray:
+    """Return a y that has `labels` where `is_labelled`, and NaN elsewhere.
+
+    Integers and booleans become floats, since scikit-learn's metrics and skada refuse them as
+    objects. The dtype's metadata, which survives slices, copies and pickles, names their own type.
+    """
+    if is_labelled.all():
+        return labels.copy()
+    exact = labels.dtype.kind == "f" or (
+        labels.dtype.kind in "biu" and np.abs(labels.astype(float)).max(initial=0) < 2**53
+    )
+    kind = np.dtype(float, metadata={_LABEL_TYPE: labels.dtype.str}) if exact else np.dtype(object)
+    y = np.full(len(is_labelled), np.nan, kind)
+    y[is_labelled] = labels
+    return y
+
+
+def two_classes(labels: NDArray) -> tuple[NDArray, Floats]:
+    """Return the two classes of the source's labels, and each label as −1 or +1."""
+    labels = in_own_type(labels)
+    classes, positions = np.unique(labels, return_inverse=True)
+    if labels.dtype.kind == "f" and np.isinf(classes).any():
+        raise ValueError("y contains infinity.")
+    if len(classes) == 1:
+        raise ValueError(f"The source rows have one class, {classes.tolist()}; two are needed.")
+    if len(classes) > 2:
+        if labels.dtype.kind == "f" and (classes % 1).any():
+            raise ValueError("Unknown label type: y looks continuous, and two classes are needed.")
+        raise ValueError(
+            f"Only binary classification is supported, and the source rows have {len(classes)} "
+            "classes. If some rows are unlabelled, give them the label None or NaN."
+        )
+    return classes, 2.0 * positions - 1
+
+
+def fitted_classes(model: Any) -> NDArray:
+    if not hasattr(model, "classes_"):
+        raise NotFittedError(
+            f"This {type(model).__name__} has no classes_: it is not fitted, or not a classifier."
+        )
+    return np.asarray(model.classes_)
+
+
+def class_positions(classes: NDArray, labels: NDArray) -> NDArray:
+    """Return the position in `classes` of each label, or −1 if it is not there."""
+    position = {label: index for index, label in enumerate(classes.tolist())}
+    return np.array([position.get(label, -1) for label in labels.tolist()], dtype=int)
+
+
+def known_positions(classes: NDArray, y: ArrayLike, size: int) -> NDArray:
+    """Return the position in `classes` of the labels of `size` rows, which must all have one."""
+    labels, missing = read_labels(y, size)
+    if size == 0:
+        raise ValueError("X and y are empty: at least one labelled row is needed.")
+    if missing.any():
+        raise ValueError(
+            f"y has {missing.sum()} missing labels (None or NaN). Pass labelled rows only."
+        )
+    positions = class_positions(classes, labels)
+    if (positions < 0).any():
+        raise ValueError(
+            f"y has the unknown label {labels[positions < 0].tolist()[0]!r}; "
+            f"the model's classes are {classes.tolist()}."
+        )
+    return positions

@@ -1,0 +1,62 @@
+"""What the stored notebooks must satisfy. nbval checks that their outputs are true."""
+
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+
+ROOT = Path(__file__).parents[2]
+MACHINE_PATH = re.compile(
+    r"(?<![\w./])/(home|Users|root|tmp|work|var|opt|usr)/|\b[A-Z]:\\Users|site-packages"
+)
+
+
+@pytest.fixture(scope="module", params=sorted(ROOT.glob("book/*/*.ipynb")), ids=lambda p: p.stem)
+def notebook(request):
+    return nbformat.read(request.param, as_version=4)
+
+
+@pytest.fixture
+def code(notebook):
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def test_every_cell_was_run_in_order(code):
+    # nbval does not compare the outputs of a cell that has no execution count.
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+
+
+def test_no_cell_printed_a_warning_or_an_error(code):
+    for cell in code:
+        for output in cell.outputs:
+            assert output.output_type != "error" and output.get("name") != "stderr", output
+
+
+def test_nothing_names_a_machine_or_a_time(notebook):
+    assert notebook.metadata.kernelspec.name == "python3"
+    for cell in notebook.cells:
+        assert "execution" not in cell.metadata, "store the notebook with `make run`"
+        texts = [cell.source]
+        for output in cell.get("outputs", []):
+            texts += [output.get("text", ""), output.get("data", {}).get("text/plain", "")]
+        assert not MACHINE_PATH.search("\n".join(texts))
+
+
+def test_every_figure_has_a_caption_and_alt_text(code):
+    for cell in code:
+        kinds = [kind for output in cell.outputs for kind in output.get("data", {})]
+        if any(kind.startswith("image/") for kind in kinds):
+            settings = cell.metadata.get("mystnb", {})
+            assert settings.get("figure", {}).get("caption"), cell.source
+            assert settings.get("image", {}).get("alt"), cell.source
+
+
+def test_the_contents_list_every_page():
+    listed = set(re.findall(r"(?:file|root): (\S+)", (ROOT / "_toc.yml").read_text("utf-8")))
+    pages = [*ROOT.glob("book/*.*"), *ROOT.glob("book/*/*.*")]
+    assert listed == {
+        page.relative_to(ROOT).with_suffix("").as_posix()
+        for page in pages
+        if page.suffix in (".md", ".ipynb") and not page.parent.name.startswith(".")
+    }

@@ -1,0 +1,135 @@
+import hashlib
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.svm import LinearSVC
+
+from pbnotes.datasets import _files, fetch_amazon, load_svmlight_domains, make_rotated_moons
+
+FILES = {
+    "books.dvd_source.svmlight": b"1 1:0.5 2:1\n-1 2:2\n",
+    "books.dvd_target.svmlight": b"-1 2:3\n1 3:4\n",
+}
+
+
+def test_moons_turn_anticlockwise_about_their_centre():
+    task = make_rotated_moons(90, n_source=20, n_target=20, n_test=30, noise=0, random_state=0)
+    turned = [0.5, 0.25] + (task.X_source - [0.5, 0.25])[:, ::-1] * [-1, 1]
+    for label in (0, 1):
+        expected, found = turned[task.y_source == label], task.X_target[task.y_target == label]
+        assert_allclose(np.sort(found, axis=0), np.sort(expected, axis=0), atol=1e-12)
+    assert np.bincount(task.y_test).tolist() == [15, 15]
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """Serve two tiny files on loopback, and return the served folder and the empty cache."""
+    served, cache = tmp_path / "served", tmp_path / "cache"
+    served.mkdir()
+    for name, content in FILES.items():
+        (served / name).write_bytes(content)
+        digest = hashlib.sha256(content).hexdigest()
+        monkeypatch.setitem(_files.CHECKSUMS, f"amazon-tfidf/{name}", digest)
+    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served))
+    threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+    monkeypatch.setattr(_files, "URLS", {"amazon-tfidf": f"http://127.0.0.1:{server.server_port}/"})
+    monkeypatch.setattr(_files, "user_cache_path", lambda _: cache)
+    monkeypatch.setattr(_files, "RETRIES", 0)
+    monkeypatch.delenv("PBNOTES_DATA", raising=False)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    yield served, cache / "amazon-tfidf"
+    server.shutdown()
+    server.server_close()
+
+
+def test_downloads_once_and_mends_a_corrupt_copy(mirror):
+    served, cache = mirror
+    task = fetch_amazon("books", "dvd")
+    assert_array_equal(task.X_target.toarray(), [[0, 3, 0], [0, 0, 4]])
+    assert task.y_source.tolist() == [1, 0]
+    (served / "books.dvd_source.svmlight").unlink()
+    (cache / "books.dvd_target.svmlight").write_bytes(b"-1 2:")
+    assert fetch_amazon("books", "dvd").y_target.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("content", [None, b"1 1:0.", b"<html>Sign in</html>"])
+def test_a_failed_download_says_what_to_do_and_leaves_nothing(mirror, content):
+    served, cache = mirror
+    path = served / "books.dvd_source.svmlight"
+    path.write_bytes(content) if content else path.unlink()
+    with pytest.raises(OSError, match="make data"):
+        fetch_amazon("books", "dvd")
+    assert list(cache.glob("*")) == []
+
+
+def test_a_named_folder_is_only_read(mirror, monkeypatch):
+    _, cache = mirror
+    monkeypatch.setenv("PBNOTES_DATA", str(cache.parent))
+    with pytest.raises(OSError, match=r"is missing.*make data"):
+        fetch_amazon("books", "dvd")
+    assert not cache.exists()
+    for name in FILES:
+        _files.download(f"amazon-tfidf/{name}")
+    assert fetch_amazon("books", "dvd").X_source.shape == (2, 3)
+    (cache / "books.dvd_target.svmlight").write_bytes(b"cut")
+    with pytest.raises(OSError, match="cut or corrupt"):
+        fetch_amazon("books", "dvd")
+    assert (cache / "books.dvd_target.svmlight").read_bytes() == b"cut"
+
+
+@pytest.mark.parametrize(
+    "arguments", [{"target": "books"}, {"source": "toys"}, {"variant": "words"}]
+)
+def test_unknown_tasks_are_refused(arguments):
+    with pytest.raises(ValueError, match="must be"):
+        fetch_amazon(**arguments)
+
+
+@pytest.mark.parametrize(
+    ("variant", "width", "n_test"), [("tfidf", 17364, 2000), ("counts", 5000, 5945)]
+)
+def test_the_real_reviews(amazon, variant, width, n_test):
+    task = amazon("books", "kitchen", variant=variant)
+    assert task.X_source.shape == task.X_target.shape == (2000, width)
+    assert task.X_test.shape == (n_test, width)
+    assert LinearSVC().fit(task.X_source, task.y_source).score(task.X_test, task.y_test) > 0.7
+
+
+@pytest.mark.parametrize("base", [0, 1])
+@pytest.mark.parametrize(
+    "save",
+    [
+        str,
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: "# reviews\n" + text.replace("\n", " # one\n\n"),
+        lambda text: "\ufeff" + text,
+        lambda text: text.replace(" ", "\t").rstrip(),
+    ],
+)
+def test_svmlight_files_keep_their_columns_aligned(tmp_path, base, save):
+    # The source lacks the last column, and the target the first.
+    texts = [f"1 {base}:1 {base + 1}:2\n-1 {base + 1}:3\n", f"0 {base + 1}:4 {base + 2}:5\n"]
+    paths = [tmp_path / "source", tmp_path / "target"]
+    for path, text in zip(paths, texts, strict=True):
+        path.write_bytes(save(text).encode())
+    (source, y), (target, _) = load_svmlight_domains(*paths)
+    assert_array_equal(source.toarray(), [[1, 2, 0], [0, 3, 0]])
+    assert_array_equal(target.toarray(), [[0, 4, 5]])
+    assert y.tolist() == [1, -1]
+    assert source.indices.dtype == np.int32
+
+
+def test_a_malformed_svmlight_file_is_refused(tmp_path):
+    (tmp_path / "table.csv").write_text("label,a,b\n1,2,3\n")
+    with pytest.raises(ValueError, match=r"table\.csv.*svmlight"):
+        load_svmlight_domains(tmp_path / "table.csv")
+
+
+def test_an_empty_svmlight_file_is_refused(tmp_path):
+    (tmp_path / "export").touch()
+    with pytest.raises(ValueError, match="export holds no rows"):
+        load_svmlight_domains(tmp_path / "export")

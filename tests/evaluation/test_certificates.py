@@ -1,0 +1,154 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.stats import binomtest
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+from pbnotes import (
+    DALC,
+    PBDA,
+    PBGD3,
+    Certificate,
+    GridVote,
+    ReverseValidationSearch,
+    bounds,
+    certify,
+)
+from pbnotes.datasets import make_rotated_moons
+
+TASK = make_rotated_moons(30, n_source=60, n_target=60, random_state=0)
+X, Y = TASK.X_test[::5], TASK.y_test[::5]
+STACKED_X, STACKED_Y, DOMAIN = TASK.stacked()
+
+
+def linear(y=TASK.y_source):
+    return PBGD3(C=1, fit_intercept=False).fit(TASK.X_source, y)
+
+
+def test_error_bound_is_clopper_pearson():
+    model = linear()
+    errors = int(np.sum(model.predict(X) != Y))
+    expected = binomtest(errors, len(Y), alternative="less").proportion_ci(0.9).high
+    certificate = certify(model, X, Y, delta=0.1)
+    assert (certificate.n, certificate.n_errors) == (len(Y), errors)
+    assert certificate.error_bound == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("scale", [1, 4])
+def test_gibbs_risk_is_that_of_voters_drawn_from_the_scaled_posterior(scale):
+    model = linear()
+    voters = np.random.default_rng(0).normal(scale * model.coef_, size=(20_000, 2))
+    drawn = np.mean((voters @ X.T > 0) != Y)
+    assert certify(model, X, Y, scales=[scale]).gibbs_risk == pytest.approx(drawn, abs=1e-3)
+
+
+def test_the_choice_of_scale_is_paid_for():
+    model = linear()
+    alone = [certify(model, X, Y, 0.05 / 4, scales=[s]) for s in (1, 2, 4, 8)]
+    best, chosen = min(alone, key=lambda c: c.gibbs_bound), certify(model, X, Y)
+    assert (chosen.scale, chosen.gibbs_bound) == (best.scale, best.gibbs_bound)
+    assert bounds.binary_kl(chosen.gibbs_risk, chosen.gibbs_bound) == pytest.approx(
+        np.log(80) / len(Y)
+    )
+
+
+@pytest.mark.parametrize("estimator", [PBGD3, PBDA, DALC])
+def test_a_precomputed_kernel_gets_the_same_certificate(estimator):
+    direct = estimator(kernel="rbf", gamma=2, fit_intercept=False, tol=1e-6)
+    precomputed = estimator(kernel="precomputed", fit_intercept=False, tol=1e-6)
+    for model, rows in [(direct, STACKED_X), (precomputed, rbf_kernel(STACKED_X, gamma=2))]:
+        model.set_params(**({} if estimator is PBGD3 else {"target_balance": 0.5}))
+        model.fit(rows, STACKED_Y, sample_domain=DOMAIN)
+    certificate = certify(precomputed, rbf_kernel(X, STACKED_X, gamma=2), Y)
+    assert certificate.gibbs_bound == pytest.approx(certify(direct, X, Y).gibbs_bound, abs=1e-3)
+
+
+def test_wrappers_get_the_certificate_of_what_they_wrap():
+    pipeline = make_pipeline(StandardScaler(), PBGD3()).fit(TASK.X_source, TASK.y_source)
+    assert certify(pipeline, X, Y) == certify(pipeline[-1], pipeline[0].transform(X), Y)
+    grid = GridSearchCV(PBGD3(), {"C": [1, 10]}, cv=2).fit(TASK.X_source, TASK.y_source)
+    reverse = ReverseValidationSearch(PBDA(target_balance=0.5), {"A": [1]}, cv=2)
+    for search in grid, reverse.fit(STACKED_X, STACKED_Y, sample_domain=DOMAIN):
+        assert certify(search, X, Y) == certify(search.best_estimator_, X, Y)
+
+
+def test_a_grid_vote_is_certified_by_its_own_mistakes():
+    vote = GridVote(PBDA(target_balance=0.5), {"A": [0, 1]})
+    certificate = certify(vote.fit(STACKED_X, STACKED_Y, sample_domain=DOMAIN), X, Y)
+    assert certificate.error_bound == bounds.binomial(np.sum(vote.predict(X) != Y), len(Y), 0.05)
+
+
+@pytest.mark.parametrize("names", [["no", "yes"], [-1, 1], [False, True], [2.0, 7.0]])
+@pytest.mark.parametrize("container", [list, pd.Series, pd.Categorical, pd.DataFrame])
+def test_labels_of_any_type(names, container):
+    names = np.array(names)
+    certificate = certify(linear(names[TASK.y_source]), X, container(names[Y].tolist()))
+    assert certificate == certify(linear(), X, Y)
+
+
+def test_sparse_rows():
+    assert certify(linear(), sparse.csr_array(X), Y).n_errors == certify(linear(), X, Y).n_errors
+
+
+def test_one_class_keeps_its_sign():
+    model = linear()
+    parts = [certify(model, X[rows], Y[rows], scales=[1]) for rows in (Y == 0, Y == 1)]
+    whole = certify(model, X, Y, scales=[1])
+    assert sum(p.n * p.gibbs_risk for p in parts) == pytest.approx(whole.n * whole.gibbs_risk)
+
+
+def test_other_classifiers():
+    logistic = LogisticRegression().fit(TASK.X_source, TASK.y_source)
+    noise = np.random.default_rng(0).standard_normal((2000, len(Y)))
+    noisy_error = np.mean((logistic.decision_function(X) + noise > 0) != Y)
+    assert certify(logistic, X, Y, scales=[1]).gibbs_risk == pytest.approx(noisy_error, abs=3e-3)
+
+    tree = DecisionTreeClassifier(random_state=0).fit(TASK.X_source, TASK.y_source)
+    three_classes = LogisticRegression().fit(TASK.X_source, np.arange(60) % 3)
+    for model in tree, three_classes:
+        certificate = certify(model, X, Y)
+        assert certificate.gibbs_bound is None and "Gibbs" not in str(certificate)
+        assert certificate.n_errors == np.sum(model.predict(X) != Y)
+
+
+def test_the_text_rounds_bounds_up_and_names_the_scale():
+    text = str(Certificate(500, 90, 0.21001, 4.0, 0.2, 0.25001, 0.05))
+    for words in ["90 of 500", "95%", "at most 21.1%", "scale 4 is at most 25.1%", "least 90%"]:
+        assert words in text
+    assert "at least 1 − 1e-09" in str(Certificate(500, 90, 0.3, 4.0, 0.2, 0.4, 1e-9))
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"y": Y + 1}, "unknown label 2"),
+        ({"y": Y.astype(str)}, "unknown label '"),
+        ({"y": np.where(Y, np.nan, 0)}, "missing labels"),
+        ({"y": [None] * len(Y)}, "missing labels"),
+        ({"y": Y[1:]}, "labels, but X has"),
+        ({"y": None}, "one label for each row"),
+        ({"y": np.c_[Y, Y]}, "one label for each row"),
+        ({"X": X[:2], "y": [[0], [0, 1]]}, "one label for each row"),
+        ({"X": None}, "X must hold rows"),
+        ({"X": X[:0], "y": []}, "empty"),
+        ({"X": X[:, :1]}, "features"),
+        ({"scales": []}, "scales"),
+        ({"scales": [1, -1]}, "scales"),
+        *[({"delta": bad}, "delta") for bad in (0, 1, 95, np.nan, "0.05", None, [0.1], True)],
+    ],
+)
+def test_bad_input_is_named(changes, message):
+    with pytest.raises(ValueError, match=message):
+        certify(linear(), **{"X": X, "y": Y, **changes})
+
+
+def test_an_unfitted_model_is_refused():
+    with pytest.raises(NotFittedError):
+        certify(make_pipeline(StandardScaler(), PBDA()), X, Y)

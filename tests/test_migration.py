@@ -1,0 +1,69 @@
+"""Saved models: those of format 1 open whole, and new ones name public paths only."""
+
+import io
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+
+SAVED = Path(__file__).with_name("saved")
+LOADERS = {"joblib": joblib.load, "pickle": lambda path: pickle.loads(path.read_bytes())}
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
+
+@pytest.fixture(params=LOADERS)
+def saved(request):
+    return LOADERS[request.param](SAVED / f"format_1.{request.param}")
+
+
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_every_model_answers_as_it_did_and_keeps_its_attributes(saved, saved_again):
+    assert len(saved["models"]) == 22
+    for name, record in saved["models"].items():
+        model = pickle.loads(pickle.dumps(record["model"])) if saved_again else record["model"]
+        for method, expected in record["outputs"].items():
+            compare = assert_array_equal if method == "predict" else assert_allclose
+            compare(getattr(model, method)(record["rows"]), expected, err_msg=name)
+        for attribute, expected in record["attributes"].items():
+            assert_array_equal(getattr(model, attribute), expected, err_msg=name)
+
+
+@pytest.mark.filterwarnings("ignore:One class vanished")
+def test_an_old_model_can_be_cloned_and_fitted_again(saved):
+    X, y, domains = saved["training"]
+    for name in ("PBDA published", "DALC", "CODA", "DASVM", "search", "pipeline vote"):
+        model = clone(saved["models"][name]["model"]).fit(X, y, domains)
+        assert set(model.predict(X)) == {"no", "yes"}, name
+
+
+def test_the_other_objects_open(saved):
+    assert "of 10 labelled rows" in str(saved["certificate"])
+    assert len(list(saved["splitter"].split(*saved["training"][:2]))) == 2
+    assert saved["task"].stacked()[0].shape == (40, 2)
+
+
+def test_a_file_opens_in_a_process_that_has_not_imported_pbnotes():
+    code = "import joblib, sys; print(joblib.load(sys.argv[1])['models']['PBDA']['model'])"
+    command = [sys.executable, "-c", code, SAVED / "format_1.joblib"]
+    assert subprocess.check_output(command, text=True) == "PBDA()\n"
+
+
+@pytest.mark.filterwarnings("ignore:One class vanished")
+def test_new_files_name_public_paths_only(saved):
+    modules = set()
+
+    class Recorder(pickle.Unpickler):
+        def find_class(self, module, name):
+            modules.add(module)
+            return super().find_class(module, name)
+
+    names = ("PBDA", "PBDA rbf", "DALC", "CODA", "DASVM rbf", "search", "pipeline vote")
+    refitted = [clone(saved["models"][name]["model"]).fit(*saved["training"]) for name in names]
+    Recorder(io.BytesIO(pickle.dumps([saved, refitted]))).load()
+    ours = {module for module in modules if module.startswith("pbnotes")}
+    assert ours == {"pbnotes", "pbnotes.base", "pbnotes.baselines", "pbnotes.datasets"}
