@@ -1,21 +1,41 @@
-"""Tests never download: those that need the Amazon reviews or a browser are skipped without."""
+"""Tests never download: those that need data or a browser are skipped without."""
 
 import os
+import re
 import shutil
 from functools import cache, partial
 
 import pytest
 
-from pbnotes.datasets import fetch_amazon
+from pbnotes.datasets import fetch_amazon, fetch_embedded_reviews, load_family
+from pbnotes.datasets._amazon import DOMAINS
 from pbnotes.datasets._files import CHECKSUMS, data_folder
 
-BROWSERS = ("google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "chrome")
+# Names on PATH, then the places where Chrome installs itself on macOS and Windows.
+BROWSERS = (
+    "google-chrome",
+    "google-chrome-stable",
+    "chromium",
+    "chromium-browser",
+    "chrome",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/opt/google/chrome/chrome",
+    *(
+        os.path.join(os.environ[folder], "Google", "Chrome", "Application", "chrome.exe")
+        for folder in ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")
+        if folder in os.environ
+    ),
+)
 NO_DATA = "needs the Amazon reviews: run `make data`, or set PBNOTES_DATA"
+NO_EMBEDDINGS = "needs the embedded reviews: run `make embeddings`"
 
 
 def pytest_addoption(parser):
     parser.addoption(
         "--require-data", action="store_true", help="fail, not skip, without the Amazon reviews"
+    )
+    parser.addoption(
+        "--require-embeddings", action="store_true", help="the same for their embeddings"
     )
     parser.addoption(
         "--require-browser", action="store_true", help="fail, not skip, without Chromium or Chrome"
@@ -29,7 +49,8 @@ def pytest_configure():
 
 @cache
 def _notebook_needs_reviews(path):
-    return path.suffix == ".ipynb" and "fetch_amazon(" in path.read_text(encoding="utf-8")
+    text = path.read_text(encoding="utf-8") if path.suffix == ".ipynb" else ""
+    return re.search(r"\b(fetch_amazon|fetch_mixed_reviews|load_family)\w*\(", text)
 
 
 def pytest_collection_modifyitems(config, items):
@@ -47,14 +68,38 @@ def amazon():
     return cache(partial(fetch_amazon, download_if_missing=False))
 
 
+@pytest.fixture(scope="session")
+def embeddings(request, amazon):
+    try:
+        for pair in DOMAINS[:2], DOMAINS[2:]:
+            fetch_embedded_reviews(*pair, download_if_missing=False)
+    except FileNotFoundError:
+        (pytest.fail if request.config.getoption("--require-embeddings") else pytest.skip)(
+            NO_EMBEDDINGS
+        )
+
+
+@pytest.fixture(scope="session")
+def suite(request, amazon):
+    """Loads a family of the shift suite."""
+
+    def load(name):
+        if name.startswith("encoder"):
+            request.getfixturevalue("embeddings")
+        return load_family(name, download_if_missing=False)
+
+    return load
+
+
 @pytest.fixture(scope="module")
 def browser(request):
     from playwright.sync_api import sync_playwright  # Only here: other tests run without it.
 
-    path = next(filter(None, map(shutil.which, BROWSERS)), None)
+    names = [os.environ["PBNOTES_BROWSER"]] if "PBNOTES_BROWSER" in os.environ else BROWSERS
+    path = next(filter(None, map(shutil.which, names)), None)
     if path is None:
         give_up = pytest.fail if request.config.getoption("--require-browser") else pytest.skip
-        give_up(f"needs Chromium or Chrome on PATH, as one of: {', '.join(BROWSERS)}")
+        give_up("needs Chromium or Chrome: install one, or set PBNOTES_BROWSER to its path")
     with sync_playwright() as playwright:
         # No name resolves, so neither a page nor the browser itself can leave this machine.
         offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"

@@ -1,11 +1,8 @@
 """Time pbnotes and its rivals side by side: python -m benchmarks.speed [WORK ...]
 
-Writes book/results/speed.csv, which book/back/benchmarks.ipynb shows. Naming some works replaces
-their rows and keeps the others. Each work runs in a fresh process, on an otherwise idle machine.
+Writes the tables that book/back/benchmarks.ipynb shows. Run it on an otherwise idle machine.
 """
 
-import argparse
-import multiprocessing
 import os
 import resource
 import statistics
@@ -14,24 +11,36 @@ import sys
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import ParameterGrid
-from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import normalize
 from sklearn.svm import SVC, LinearSVC
 
 from benchmarks.recipe import PaperRecipe
-from benchmarks.shared import RESULTS, TIMED_TASKS, Row, error, processor, reviews
-from pbnotes import DALC, PBDA, PBGD3, ReverseValidationSearch, certify, stack_domains
-from pbnotes.datasets import Task, fetch_amazon, make_rotated_moons
+from benchmarks.shared import TIMED_TASKS, Row, error, main, processor, some
+from pbnotes import DALC, PBDA, PBGD3, certify, stack_domains
+from pbnotes.baselines import SelfTraining
+from pbnotes.datasets import (
+    Task,
+    fetch_amazon,
+    fetch_embedded_reviews,
+    load_table,
+    make_rotated_moons,
+)
+from pbnotes.experiments import AS_PUBLISHED, amazon_searches, moons_pbda_search
 
-AS_PUBLISHED = {"C": 10, "A": 3, "target_balance": None, "fit_intercept": False}
+
+def reviews(source: str, target: str) -> Task:
+    """Load a task with rows of unit norm, so that no method's time includes that step."""
+    task = fetch_amazon(source, target)
+    names = ("X_source", "X_target", "X_test")
+    return replace(task, **{name: normalize(getattr(task, name)) for name in names})
 
 
 def seconds(call: Callable[[], Any]) -> float:
@@ -52,35 +61,36 @@ def timed_fits(case: str, task: Task, source_only: dict, adaptive: dict) -> Iter
         else:
             fit = partial(model.fit, X, y, sample_domain=sample_domain)
         row = {"case": case, "method": method, "seconds": seconds(fit), "error": error(model, task)}
-        yield row | {"objective": getattr(model, "objective_", None)}
+        machine = f"{processor()}, {os.cpu_count()} cores"
+        yield row | {"objective": getattr(model, "objective_", None), "machine": machine}
 
 
-def amazon() -> Iterator[Row]:
+def amazon(small: bool) -> Iterator[Row]:
     source_only = {"LinearSVC": LinearSVC(), "logistic": LogisticRegression(), "PBGD3()": PBGD3()}
     adaptive = {
         "paper's recipe": PaperRecipe(C=10, A=3),
-        "PBDA as published": PBDA(**AS_PUBLISHED),
-        "PBDA, share given": PBDA(target_balance=0.5),
-        "PBDA, share given, tol=0.01": PBDA(target_balance=0.5, tol=0.01),
+        "PBDA as published": PBDA(C=10, A=3, **AS_PUBLISHED),
         "PBDA()": PBDA(),
+        "PBDA(tol=0.01)": PBDA(tol=0.01),
+        "SelfTraining()": SelfTraining(),
         "DALC()": DALC(),
     }
-    for source, target in TIMED_TASKS:
+    for source, target in some(TIMED_TASKS, small):
         yield from timed_fits(f"{source}→{target}", reviews(source, target), source_only, adaptive)
 
 
-def moons() -> Iterator[Row]:
+def moons(small: bool) -> Iterator[Row]:
     adaptive = {
         "paper's recipe": PaperRecipe(C=10, A=3, kernel="rbf", gamma=2),
-        "PBDA as published": PBDA(kernel="rbf", gamma=2, **AS_PUBLISHED),
+        "PBDA as published": PBDA(C=10, A=3, kernel="rbf", gamma=2, **AS_PUBLISHED),
         "PBDA()": PBDA(kernel="rbf", gamma=2),
     }
-    for angle in (10, 20, 30, 40, 50):
+    for angle in some((10, 20, 30, 40, 50), small):
         task = make_rotated_moons(angle, random_state=1)
         yield from timed_fits(f"{angle}°", task, {"SVC": SVC(C=10, gamma=2)}, adaptive)
 
 
-def skada() -> Iterator[Row]:
+def skada(small: bool) -> Iterator[Row]:
     """skada needs dense rows, so the reviews are the 5,000 columns of the counts variant."""
     from skada import CORAL, DASVMClassifier, SubspaceAlignment
 
@@ -93,6 +103,8 @@ def skada() -> Iterator[Row]:
     }
     yield from timed_fits("moons", task, {}, adaptive)
 
+    if small:
+        return
     task = fetch_amazon("dvd", "electronics", variant="counts")
     yield from timed_fits("reviews", task, {"LinearSVC": LinearSVC()}, {"PBDA()": PBDA()})
     dense = Task(
@@ -106,26 +118,15 @@ def skada() -> Iterator[Row]:
     yield from timed_fits("reviews", dense, {}, adaptive)
 
 
-def grid() -> Iterator[Row]:
-    """A Pipeline of one step hides the estimator from the search, which then fits it cold."""
-    weights = {"C": [1, 10, 100], "A": [0, 0.3, 3, 30]}
-    for case, task, model, settings in (
-        ("reviews", reviews("dvd", "electronics"), PBDA(), weights),
-        (
-            "moons",
-            make_rotated_moons(random_state=1),
-            PBDA(kernel="rbf"),
-            weights | {"gamma": [1, 4]},
-        ),
-    ):
-        hidden = {f"pbda__{name}": values for name, values in settings.items()}
-        searches = {
-            "cold": ReverseValidationSearch(make_pipeline(model), hidden, progress=False),
-            "shared": ReverseValidationSearch(model, settings, progress=False),
-        }
-        yield from timed_fits(
-            f"{case}, {len(ParameterGrid(settings))} settings", task, {}, searches
-        )
+def search(small: bool) -> Iterator[Row]:
+    """The searches of Tables 1 and 2, for PBDA as published."""
+    searches = {
+        "moons": (make_rotated_moons(random_state=1), moons_pbda_search()),
+        "reviews": (reviews("dvd", "electronics"), amazon_searches()["PBDA"]),
+    }
+    for case, (task, model) in some(searches.items(), small):
+        method = f"{len(ParameterGrid(model.param_grid))} settings"
+        yield from timed_fits(case, task, {}, {method: model})
 
 
 def blended(X: Any, y: np.ndarray, size: int, rng: np.random.Generator) -> tuple[Any, np.ndarray]:
@@ -139,10 +140,10 @@ def blended(X: Any, y: np.ndarray, size: int, rng: np.random.Generator) -> tuple
     return rows, labels
 
 
-def rows() -> Iterator[Row]:
-    for source, target in TIMED_TASKS:
+def rows(small: bool) -> Iterator[Row]:
+    for source, target in some(TIMED_TASKS, small):
         real, rng = fetch_amazon(source, target, variant="counts"), np.random.default_rng(0)
-        for size in (4_000, 40_000, 400_000):
+        for size in some((4_000, 40_000, 400_000), small):
             X_target, _ = blended(real.X_target, real.y_target, size // 2, rng)
             data = stack_domains(*blended(real.X_source, real.y_source, size // 2, rng), X_target)
             model, X = PBDA(), data[0]
@@ -163,10 +164,24 @@ def rows() -> Iterator[Row]:
             }
 
 
-def kernel() -> Iterator[Row]:
+def dense(small: bool) -> Iterator[Row]:
+    """Dense rows: a table, and embeddings that are real but few."""
+    cases = {
+        "loans": partial(load_table, "loans"),
+        "embedded reviews": partial(fetch_embedded_reviews, "dvd", "kitchen"),
+    }
+    source_only = {"logistic": LogisticRegression(max_iter=1000), "PBGD3()": PBGD3()}
+    for case, load in some(cases.items(), small):
+        yield from timed_fits(
+            case, load(), source_only, {"PBDA()": PBDA(), "SelfTraining()": SelfTraining()}
+        )
+
+
+def kernel(small: bool) -> Iterator[Row]:
     """Peaks are the whole process's, and never fall, so the smaller case comes first."""
+    side = 500 if small else 50_000
     for noise_columns in (0, 8):
-        task = make_rotated_moons(n_source=50_000, n_target=50_000, random_state=1)
+        task = make_rotated_moons(n_source=side, n_target=side, random_state=1)
         rng = np.random.default_rng(0)
         task = Task(
             *(
@@ -180,10 +195,10 @@ def kernel() -> Iterator[Row]:
         (row,) = timed_fits(f"moons in {2 + noise_columns} columns", task, {}, {"PBDA()": model})
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # In KiB, on Linux.
         factor = {"rank": len(model.support_), "kernel_error": model.kernel_error_}
-        yield row | factor | {"rows": 100_000, "peak_mb": peak / 1e6}
+        yield row | factor | {"rows": 2 * side, "peak_mb": peak / 1e6}
 
 
-def other() -> Iterator[Row]:
+def other(small: bool) -> Iterator[Row]:
     text, points = fetch_amazon("dvd", "electronics"), make_rotated_moons(n_test=100_000)
     linear, rbf = PBDA().fit(*text.stacked()), PBDA(kernel="rbf").fit(*points.stacked())
     python = partial(subprocess.run, check=True)
@@ -199,31 +214,9 @@ def other() -> Iterator[Row]:
             python, [sys.executable, "-c", "import sklearn.svm"]
         ),
     }
-    for case, call in calls.items():
+    for case, call in some(calls.items(), small):
         yield {"case": case, "seconds": seconds(call)}
 
 
-WORKS = {work.__name__: work for work in (amazon, moons, skada, grid, rows, kernel, other)}
-
-
-def run(work: str) -> list[Row]:
-    return [
-        {"work": work, **row, "machine": f"{processor()}, {os.cpu_count()} cores"}
-        for row in WORKS[work]()
-    ]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("works", nargs="*", help=f"any of {', '.join(WORKS)}; by default, all")
-    path = RESULTS / "speed.csv"
-    for work in parser.parse_args().works or WORKS:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
-            table = pd.DataFrame(child.submit(run, work).result())
-        print(table.drop(columns=["work", "machine"]).to_string(index=False), flush=True)
-        others = [pd.read_csv(path).query("work != @work")] if path.exists() else []
-        pd.concat([*others, table]).to_csv(path, index=False, float_format="%.6g")
-
-
 if __name__ == "__main__":
-    main()
+    main("speed", __doc__, [amazon, moons, dense, skada, search, rows, kernel, other])

@@ -1,7 +1,9 @@
 """PAC-Bayesian domain adaptation: estimators, bounds and certificates."""
 
-from pbnotes._estimators.adaptive import DALC, PBDA, PBGD3
+from pbnotes._estimators.dalc import DALC
 from pbnotes._estimators.fine_tuner import FineTuner
+from pbnotes._estimators.pbda import PBDA
+from pbnotes._estimators.pbgd3 import PBGD3
 from pbnotes._estimators.pivots import PivotScaler
 from pbnotes._evaluation.certificates import Certificate, certify
 from pbnotes._migration import open_format_1

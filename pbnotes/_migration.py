@@ -1,6 +1,7 @@
 """Opening models saved in format 1, which named each class by the file that held it then.
 
-`GaussianVote.__setstate__` renames the one attribute that has changed since.
+The `__setstate__` of `GaussianVote` and of `CODA` mend the two attributes that have changed since.
+`baselines._base` must go on importing `Rescaling`, which it held.
 """
 
 import sys

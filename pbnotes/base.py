@@ -12,8 +12,17 @@ from sklearn.utils import Tags
 
 from pbnotes._classifier import GaussianMarginClassifier
 from pbnotes._features.kernels import Kernel, make_kernel
-from pbnotes._features.maps import KernelFunction, KernelMap, LinearFunction, LinearMap
+from pbnotes._features.maps import (
+    KernelFunction,
+    KernelMap,
+    LinearFunction,
+    LinearMap,
+    linear_constant,
+    rescaled,
+)
+from pbnotes._features.rescaling import Rescaling, fit_rescaling
 from pbnotes._features.unit_rows import UnitRows
+from pbnotes._optim.objective import positions
 from pbnotes._optim.solver import Solution
 from pbnotes._utils.domains import Sample, source_row_weights, validate_rows, validate_sample
 from pbnotes._utils.parameters import (
@@ -33,7 +42,7 @@ from pbnotes._utils.threads import BLAS
 from pbnotes._utils.types import Floats, Matrix
 from pbnotes.losses import phi, phi_dis
 
-__all__ = ["GaussianVote", "Kernel", "KernelFunction", "LinearFunction"]
+__all__ = ["GaussianVote", "Kernel", "KernelFunction", "LinearFunction", "Rescaling"]
 
 
 class GaussianVote(GaussianMarginClassifier):
@@ -48,16 +57,19 @@ class GaussianVote(GaussianMarginClassifier):
         of two matrices that returns the kernel values of all pairs of rows, as for `SVC`.
         It must be positive semi-definite.
     gamma : float or "scale", default="scale"
-        The kernel's coefficient. "scale" is 1 over the sum of the columns' variances.
+        The kernel's coefficient. "scale" is 1 over the sum of the columns' variances or, for the
+        Laplacian and χ² kernels, of their standard deviations.
     degree : float, default=3
     coef0 : float, default=1
         The other parameters of the polynomial kernel.
     fit_intercept : bool, default=True
         Append a constant feature. It is penalised like the others, so the theory applies.
     intercept_scaling : float or "auto", default="auto"
-        The constant. "auto" follows the rows, so that their unit does not matter: it is the
-        largest mean absolute value of a column or, with a kernel, the median of √k(x, x).
-        A bound on the training sample itself needs a number fixed beforehand.
+        The constant. "auto" follows the source rows, and first takes the origin and the unit out of
+        their columns: those that are nine tenths full are centred, and those that spread far more
+        than the informative ones are shrunk. With a kernel, it does this for "rbf", "laplacian" and
+        "poly" with `gamma="scale"`. Given a number, or with no intercept, the rows are used as they
+        are. A bound on the training sample itself needs that.
     source_weights : dict, optional
         The weight of each source, by its `sample_domain`. By default every source row counts alike.
     max_rank : int, optional
@@ -72,7 +84,7 @@ class GaussianVote(GaussianMarginClassifier):
     classes_ : ndarray of shape (2,)
         The source's labels. `classes_[1]` is the positive class.
     coef_ : ndarray of shape (1, n_features)
-        The weights, for the linear kernel.
+        The weights, for the linear kernel, in the units of X.
     intercept_ : ndarray of shape (1,)
     function_ : LinearFunction or KernelFunction
         The map from a row to its margin w·x̄.
@@ -126,21 +138,34 @@ class GaussianVote(GaussianMarginClassifier):
         those where it is negative, and their `y` is never read.
         """
         check_parameters(self)
-        floats = 2 if self.kernel == "linear" else 8
+        floats = 6 if self.kernel == "linear" else 8
         sample = validate_sample(
             self, X, y, sample_domain, floats_per_column=floats, adapts=self._adapts
         )
-        if self._adapts or sample.is_source.all():
-            self._fit_features(self._feature_map(sample.X), sample)
-            return self
-        # The target rows must not shape the features either: gamma, the constant, the landmarks.
+        if self._reads_target() or sample.is_source.all():
+            margins = self._fit(sample)
+        else:
+            margins = self._fit_on_source(sample)
+
+        weights = source_row_weights(sample, self.source_weights)
+        source, target = margins[sample.is_source], margins[~sample.is_source]
+        self.gibbs_risk_ = float(np.mean(weights * phi(sample.signs * source)))
+        self.source_disagreement_ = float(np.mean(weights * phi_dis(source)))
+        self.target_disagreement_ = float(phi_dis(target).mean()) if len(target) else np.nan
+        self.disagreement_ = abs(self.target_disagreement_ - self.source_disagreement_)
+        return self
+
+    def _reads_target(self) -> bool:
+        return True
+
+    def _fit_on_source(self, sample: Sample) -> Floats:
+        """Fit as if the target rows were not there, so that they do not even shape the features."""
         kept = np.flatnonzero(sample.is_source)
         X = sample.X[kept][:, kept] if self.kernel == "precomputed" else sample.X[kept]
-        source = Sample(X, sample.domains[kept], sample.is_source[kept], *sample[3:])
-        self._fit_features(self._feature_map(X), source)
+        self._fit(Sample(X, sample.domains[kept], sample.is_source[kept], *sample[3:]))
         if isinstance(self.function_, KernelFunction):
             self.function_ = replace(self.function_, support=kept[self.function_.support])
-        return self
+        return self.function_.margins(sample.X)
 
     def _margins(self, X: Matrix) -> Floats:
         return self.function_.margins(validate_rows(self, X))
@@ -149,38 +174,48 @@ class GaussianVote(GaussianMarginClassifier):
     def _solve(self, rows: UnitRows, sample: Sample, weights: Floats) -> Solution:
         """Minimise the objective. `weights` has mean 1 over the source rows."""
 
-    def _feature_map(self, X: Matrix) -> LinearMap | KernelMap:
+    def _feature_map(self, sample: Sample) -> tuple[LinearMap | KernelMap, Rescaling | None]:
         constant = self.intercept_scaling if self.fit_intercept else 0.0
+        # Given a gamma, or a kernel that needs its own origin, the user's units matter.
+        free_units = self.kernel == "linear" or (
+            self.gamma == "scale" and self.kernel in ("rbf", "laplacian", "poly", "polynomial")
+        )
+        X = reference = sample.X
+        rescaling = None
+        if constant == "auto" and free_units:
+            source = positions(sample.is_source)
+            rescaling, centred = fit_rescaling(X[source], sample.signs)
+            X = rescaled(X, rescaling)
+            reference = X[source]
         if self.kernel == "linear":
-            return LinearMap(X, constant)
+            size = linear_constant(reference, centred) if isinstance(constant, str) else constant
+            return LinearMap(X, size), rescaling
         if self.kernel == "precomputed":
-            return KernelMap(X, constant, None, self.max_rank)
-        kernel = make_kernel(self.kernel, self.gamma, self.degree, self.coef0, X)
-        return KernelMap(X, constant, kernel, self.max_rank)
+            return KernelMap(X, constant, None, self.max_rank), None
+        kernel = make_kernel(self.kernel, self.gamma, self.degree, self.coef0, reference)
+        return KernelMap(X, constant, kernel, self.max_rank), rescaling
 
-    @BLAS.wrap(limits=1)
-    def _fit_features(self, features: LinearMap | KernelMap, sample: Sample) -> None:
+    def _fit(self, sample: Sample) -> Floats:
+        """Find w, record it, and return the margins of the sample's rows."""
         weights = source_row_weights(sample, self.source_weights)
-        solution = self._solve(features.rows, sample, weights)
-
-        self.classes_ = sample.classes
-        self.function_ = features.function(solution.w)
-        self.intercept_ = np.array([self.function_.intercept])
-        self.kl_ = float(solution.w @ solution.w / 2)
-        self.objective_ = solution.value
+        features, rescaling = self._feature_map(sample)
+        with BLAS.limit(limits=1):
+            solution = self._solve(features.rows, sample, weights)
+            self.function_ = features.function(solution.w, rescaling)
+            self.kl_ = float(solution.w @ solution.w / 2)
+        self.classes_, self.objective_ = sample.classes, solution.value
         self.n_iter_, self.n_evaluations_ = solution.n_iter, solution.n_evaluations
-
-        source, target = solution.margins[sample.is_source], solution.margins[~sample.is_source]
-        self.gibbs_risk_ = float(np.mean(weights * phi(sample.signs * source)))
-        self.source_disagreement_ = float(np.mean(weights * phi_dis(source)))
-        self.target_disagreement_ = float(phi_dis(target).mean()) if len(target) else np.nan
-        self.disagreement_ = abs(self.target_disagreement_ - self.source_disagreement_)
+        self.intercept_ = np.array([self.function_.intercept])
+        if self.kernel == "linear" and rescaling is not None:
+            self.intercept_ -= self.coef_ @ rescaling.shift
+        return solution.margins
 
     @property
     def coef_(self) -> Floats:
         if not isinstance(self.function_, LinearFunction):
             raise AttributeError("coef_ exists only for kernel='linear'; see dual_coef_.")
-        return self.function_.coef[None, :]
+        coef, rescaling = self.function_.coef[None, :], self.function_.rescaling
+        return coef if rescaling is None else coef / rescaling.scale
 
     @property
     def dual_coef_(self) -> Floats:

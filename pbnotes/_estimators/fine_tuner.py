@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pbnotes import bounds
 from pbnotes._classifier import GaussianMarginClassifier
-from pbnotes._features.maps import KernelMap, LinearFunction, LinearMap
+from pbnotes._features.maps import KernelMap, LinearFunction, LinearMap, rescaled
 from pbnotes._optim.objective import Objective, Term
 from pbnotes._optim.solver import minimise
 from pbnotes._utils.domains import validate_rows
@@ -46,7 +46,7 @@ class FineTuner(GaussianMarginClassifier):
     ----------
     prior : fitted PBGD3, PBDA or DALC, or a fitted pipeline or search that ends in one
         It is never refitted or changed, and `clone` keeps it fitted, so its own parameters cannot
-        be searched here. Its kernel and its constant feature are reused. A precomputed kernel is
+        be searched here. Its rescaling, kernel and constant are reused. A precomputed kernel is
         refused, as it cannot compare two new rows, and so is a `GridVote`, which has no single w₀.
     C : float, default=1
         The weight of the new labels. Larger values move further from the prior and loosen the
@@ -112,7 +112,7 @@ class FineTuner(GaussianMarginClassifier):
             max_iter=self.max_iter,
         )
         self.prior_, self.classes_ = prior, classes
-        self._correction = features.function(solution.w)
+        self._correction = features.function(solution.w, vote.function_.rescaling)
         self.kl_ = float(solution.w @ solution.w / 2)
         self.gibbs_risk_ = float(phi(signs * solution.margins).mean())
         self.n_labels_, self.n_iter_ = len(signs), solution.n_iter
@@ -168,6 +168,7 @@ def _unwrap(model: Any, X: Matrix) -> tuple[GaussianVote, Matrix]:
 def _feature_map(vote: GaussianVote, X: Matrix) -> LinearMap | KernelMap:
     """Map the new rows with the fitted kernel and constant, so that w and w₀ share one space."""
     function = vote.function_
+    X = rescaled(X, function.rescaling)
     if isinstance(function, LinearFunction):
         return LinearMap(X, function.constant)
     return KernelMap(X, function.constant, function.kernel, vote.max_rank)

@@ -22,10 +22,13 @@ class PivotScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     Blitzer et al. (2007) call such words pivots. Let s, t, a and b be a column's mean over the unit
     rows of the source, the target and the two source classes. The column is multiplied by
 
-    .. math:: \Bigl(\frac{2\min(s, t)}{s + t}\Bigr)^{0.3} \Bigl(1 + \frac{|a - b|}{a + b}\Bigr),
+    .. math:: \Bigl(1 + 2\,\frac{|a - b|}{a + b}\Bigr)
+        \Bigl(\min\Bigl\{1, \frac{2t}{s + t}\Bigr\} \cdot \frac{1}{s + t}\Bigr)^{0.15},
 
-    with both ratios smoothed by a few occurrences. X must be non-negative, like counts or tf-idf.
-    The form and its constants were chosen on the tf-idf reviews, with target labels in view.
+    up to a common factor, with each ratio smoothed by a few occurrences. The last one holds back
+    the commonest words. Words of the target alone are not faded: adaptation has to learn them.
+    X must be non-negative, like counts or tf-idf. The form and its constants were chosen
+    on the reviews, with target labels in view.
 
     The scales depend on the source's labels, so a bound on the training sample no longer applies.
     `certify`, which uses fresh rows, does.
@@ -56,11 +59,13 @@ class PivotScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         occurrence = (rows.data.mean() if rows.data.any() else 1) / source.shape[0]
 
         a, b = (source[sample.signs == sign].mean(axis=0) for sign in (-1, 1))
-        self.scale_ = 1 + np.abs(a - b) / (a + b + 25 * occurrence)
-        if target.shape[0]:
-            s, t = source.mean(axis=0), target.mean(axis=0)
-            smoothing = 2 * occurrence * max(1, source.shape[0] / target.shape[0])
-            self.scale_ *= ((2 * np.minimum(s, t) + smoothing) / (s + t + smoothing)) ** 0.3
+        s = source.mean(axis=0)
+        t = target.mean(axis=0) if target.shape[0] else s
+        smoothing = 2 * occurrence * max(1, source.shape[0] / (target.shape[0] or np.inf))
+        telling = np.abs(a - b) / (a + b + 25 * occurrence)
+        shared = np.minimum(1, (2 * t + smoothing) / (s + t + smoothing))
+        rare = 10 * occurrence / (s + t + 10 * occurrence)
+        self.scale_ = (1 + 2 * telling) * (shared * rare) ** 0.15
         return self
 
     def transform(self, X: Matrix) -> Matrix:

@@ -77,7 +77,10 @@ def make_kernel(
     """Set a kernel's parameters, resolving gamma="scale" on the rows X."""
     if gamma == "scale":
         variances = mean_variance_axis(X, axis=0)[1] if sparse.issparse(X) else X.var(axis=0)
-        gamma = 1 / (variances.sum() or 1)
+        # These two kernels add up differences, not their squares.
+        gamma = 1 / (
+            (np.sqrt(variances) if kernel in ("laplacian", "chi2") else variances).sum() or 1
+        )
     parameters = {"gamma": float(gamma), "degree": degree, "coef0": coef0}
     centre = X.mean(axis=0) if kernel == "rbf" and not sparse.issparse(X) else None
     return Kernel(kernel, parameters, centre)

@@ -9,53 +9,68 @@ from scipy import sparse
 from sklearn.utils.extmath import safe_sparse_dot
 
 from pbnotes._features.kernels import Kernel, factorise, not_positive_semidefinite
-from pbnotes._features.unit_rows import UnitRows, inverse_lengths, norms
+from pbnotes._features.rescaling import Rescaling
+from pbnotes._features.unit_rows import UnitRows, in_use, inverse_lengths, norms
 from pbnotes._utils.memory import batches
 from pbnotes._utils.public import public
 from pbnotes._utils.threads import BLAS
 from pbnotes._utils.types import Floats, Matrix
 
+#: The constant feature, in typical lengths of the centred columns. Tuned on the shift suite.
+CONSTANT = 2.0
+
 
 @public("pbnotes.base")
 class LinearFunction(NamedTuple):
-    """x ↦ (coef·x + intercept)/‖(x, constant)‖."""
+    """x ↦ (coef·x + intercept)/‖(x, constant)‖, where x is the row after `rescaling`, if any."""
 
     coef: Floats
     intercept: float
     constant: float
+    rescaling: Rescaling | None = None
 
     def margins(self, X: Matrix) -> Floats:
+        """Return the margin of each row of an array or a CSR matrix."""
+        X = rescaled(X, self.rescaling)
         return (X @ self.coef + self.intercept) * inverse_lengths(norms(X), self.constant)
+
+
+def rescaled(X: Matrix, rescaling: Rescaling | None) -> Matrix:
+    return X if rescaling is None else rescaling(X)
+
+
+def linear_constant(X: Matrix, centred: NDArray) -> float:
+    """Return a constant feature that makes the intercept cheap, and drowns no sparse row.
+
+    It matches the largest of the columns that were not centred, which is enough to centre that one.
+    """
+    sizes = np.asarray(abs(X).sum(axis=0)).ravel() / X.shape[0]
+    sizes[centred] = 0
+    length = np.median(norms(X[:, centred])) if len(centred) else 0
+    return float(max(sizes.max(), CONSTANT * length) or abs(X).max() or 1)
 
 
 class LinearMap:
     """The features are the columns themselves."""
 
-    def __init__(self, X: Matrix, intercept_scaling: float | str) -> None:
+    def __init__(self, X: Matrix, constant: float) -> None:
         self._width = X.shape[1]
-        self._used: NDArray | slice = slice(None)
-        if (
-            sparse.issparse(X) and 0 < X.nnz < 4 * self._width
-        ):  # Hashed text: most columns are empty.
-            self._used, indices = np.unique(X.indices, return_inverse=True)
-            X = sparse.csr_array((X.data, indices, X.indptr))
-        if isinstance(intercept_scaling, str):
-            # As large as the largest column: enough to centre it, too small to drown sparse rows.
-            constant = float(abs(X).sum(axis=0).max() / X.shape[0]) or 1.0
-        else:
-            constant = intercept_scaling
+        self._used, X = in_use(X)
         self.rows = UnitRows(X, constant, inverse_lengths(norms(X), constant))
 
-    def function(self, w: Floats) -> LinearFunction:
+    def function(self, w: Floats, rescaling: Rescaling | None) -> LinearFunction:
         coef = np.zeros(self._width)
         coef[self._used] = w[:-1]
-        return LinearFunction(coef, w[-1] * self.rows.constant, self.rows.constant)
+        return LinearFunction(coef, w[-1] * self.rows.constant, self.rows.constant, rescaling)
 
 
 @public("pbnotes.base")
 @dataclass(frozen=True)
 class KernelFunction:
-    """x ↦ (Σⱼ dual_coefⱼ·k(landmarkⱼ, x) + intercept)/√(k(x, x) + constant²)."""
+    """x ↦ (Σⱼ dual_coefⱼ·k(landmarkⱼ, x) + intercept)/√(k(x, x) + constant²).
+
+    Here x is the row after `rescaling`, if any. The landmarks are training rows, rescaled too.
+    """
 
     kernel: Kernel | None  #: None when it is precomputed
     support: NDArray  #: the landmarks' positions among the training rows
@@ -65,8 +80,11 @@ class KernelFunction:
     intercept: float
     constant: float
     typical_length: float  #: stands in for √k(x, x), which a precomputed kernel does not give
+    rescaling: Rescaling | None = None
 
     def margins(self, X: Matrix) -> Floats:
+        """Return the margin of each row of an array or a CSR matrix."""
+        X = rescaled(X, self.rescaling)
         if self.kernel is None:
             scores = safe_sparse_dot(X[:, self.support], self.dual_coef)
             lengths = np.full(X.shape[0], self.typical_length)
@@ -104,7 +122,7 @@ class KernelMap:
         values = self._X[:, columns][rows]
         return values.toarray() if sparse.issparse(values) else values
 
-    def function(self, w: Floats) -> KernelFunction:
+    def function(self, w: Floats, rescaling: Rescaling | None) -> KernelFunction:
         support, constant = self.factor.landmarks, self.rows.constant
         return KernelFunction(
             self._kernel,
@@ -115,6 +133,7 @@ class KernelMap:
             w[-1] * constant,
             constant,
             self._typical_length,
+            rescaling,
         )
 
 

@@ -1,9 +1,10 @@
 """Unit rows x̄ = x/‖x‖: all that the solver sees of the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import row_norms
@@ -29,6 +30,14 @@ def inverse_lengths(lengths: Floats, constant: float) -> Floats:
     return np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
 
 
+def in_use(X: Matrix) -> tuple[NDArray | slice, Matrix]:
+    """Return the columns to keep, and X without the others: in hashed text, most are empty."""
+    if not sparse.issparse(X) or not 0 < X.nnz < 4 * X.shape[1]:
+        return slice(None), X
+    used, indices = np.unique(X.indices, return_inverse=True)
+    return used, sparse.csr_array((X.data, indices, X.indptr))
+
+
 @dataclass(frozen=True)
 class UnitRows:
     """The matrix whose rows are scaleᵢ·(xᵢ, constant), applied without copying X.
@@ -45,6 +54,9 @@ class UnitRows:
     def shape(self) -> tuple[int, int]:
         return self.X.shape[0], self.X.shape[1] + 1
 
+    def __getitem__(self, rows: NDArray | slice) -> "UnitRows":
+        return replace(self, X=self.X[rows], scale=self.scale[rows])
+
     def margins(self, w: Floats) -> Floats:
         """Return w·x̄ᵢ for each row."""
         return self.scale * (self.X @ w[:-1] + self.constant * w[-1])
@@ -55,17 +67,17 @@ class UnitRows:
         return np.append(self._transposed @ scaled, self.constant * scaled.sum())
 
     def combine_squares(self, weights: Floats) -> Floats:
-        """Return Σᵢ weightsᵢ·x̄ᵢ², with the square taken entry by entry, for each row of weights."""
+        """Return Σᵢ weightsᵢ·x̄ᵢ², with the square taken entry by entry."""
         if sparse.issparse(self.X):
             data = np.repeat(self.scale, np.diff(self.X.indptr))
             np.square(np.multiply(data, self.X.data, out=data), out=data)
             sums = weights @ sparse.csr_array((data, self.X.indices, self.X.indptr), self.X.shape)
         else:
             sums = sum(
-                weights[:, rows] @ np.square(self.X[rows] * self.scale[rows, None])
+                weights[rows] @ np.square(self.X[rows] * self.scale[rows, None])
                 for rows in batches(*self.X.shape)
             )
-        return np.column_stack([sums, weights @ np.square(self.constant * self.scale)])
+        return np.append(sums, weights @ np.square(self.constant * self.scale))
 
     @cached_property
     def _transposed(self) -> Matrix:

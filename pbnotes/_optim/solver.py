@@ -32,9 +32,6 @@ class Solution(NamedTuple):
     w: Floats
     margins: Floats
     value: float
-    multiplier: float
-    #: The gradient's component along `normal`: how hard the objective pulls on the constraint.
-    tension: float
     n_iter: int
     n_evaluations: int
 
@@ -68,7 +65,7 @@ class _HessianDiagonal:
     def __init__(self, rows: UnitRows, objective: Objective) -> None:
         weights = objective.row_weights(rows.shape[0])
         self._m = np.count_nonzero(weights)
-        self._mean_squares = rows.combine_squares(weights[None, :] / weights.sum())[0]
+        self._mean_squares = rows.combine_squares(weights / (weights.sum() or 1))
 
     def at(self, curvatures: Floats) -> Floats:
         # Damped and capped: the full diagonal leads to poorer local minima when C is large.
@@ -79,11 +76,9 @@ class _HessianDiagonal:
 class _Descent:
     """The state of one run: w in its subspace, its margins, and the two parts of the objective."""
 
-    def __init__(
-        self, rows: UnitRows, objective: Objective, normal: Floats | None, offset: Floats | float
-    ) -> None:
+    def __init__(self, rows: UnitRows, objective: Objective, offset: Floats | float) -> None:
         self.objective = objective
-        self.space = Subspace(rows, normal)
+        self.space = Subspace(rows)
         self.margins = np.zeros(rows.shape[0]) + offset
         self.n_evaluations = 0
         self.loss, self.gap = self._evaluate(self.margins)
@@ -121,25 +116,22 @@ def minimise(
     rows: UnitRows,
     objective: Objective,
     *,
-    normal: Floats | None = None,
     offset: Floats | float = 0.0,
     start: Floats | None = None,
-    multiplier: float = 0.0,
     tol: float = 1e-3,
     max_iter: int = 5000,
 ) -> Solution:
     """Find a local minimum of `objective`, whose margins are `offset + rows.margins(w)`.
 
-    If the unit vector `normal` is given, w stays orthogonal to it. The run begins at `start` and
-    `multiplier`, and ends when the gradient is shorter than `tol`·‖w‖. For a convex objective,
-    that bounds the relative error of w by `tol`.
+    The run begins at `start`, and ends when the gradient is shorter than `tol`·‖w‖. For a convex
+    objective, that bounds the relative error of w by `tol`.
     """
-    run = _Descent(rows, objective, normal, offset)
+    run = _Descent(rows, objective, offset)
     space, A = run.space, objective.A
     if start is not None:
         space.extend(start)
         run.move(space.project(start))
-    kink = _RoundedKink(A, min(max(multiplier, -A), A), objective.natural_penalty())
+    kink = _RoundedKink(A, 0.0, objective.natural_penalty())
     residual, allowed, contraction = np.inf, 0.0, 0.0
     floor = _ROUNDING * objective.total_weight()
     diagonal = _HessianDiagonal(rows, objective)
@@ -157,8 +149,7 @@ def minimise(
         on_kink = abs(slope) < A or slope * run.gap < 0
 
         slopes = loss_slopes + slope * gap_slopes
-        full_gradient = space.weights() + rows.combine(slopes)
-        gradient = space.feasible(full_gradient)
+        gradient = space.weights() + rows.combine(slopes)
         residual = float(np.linalg.norm(gradient))
         allowed = tol * float(np.linalg.norm(space.coordinates)) + floor
         off_by = abs(run.gap) - _ROUNDING * len(slopes) if on_kink else 0.0
@@ -191,8 +182,7 @@ def minimise(
             run.move(-run.gap * gap_gradient / steepness**2)
     w = space.weights()
     value = w @ w / 2 + run.loss + A * abs(run.gap)
-    tension = 0.0 if normal is None else float(normal @ full_gradient)
-    return Solution(w, run.margins, float(value), slope, tension, n_iter, run.n_evaluations)
+    return Solution(w, run.margins, float(value), n_iter, run.n_evaluations)
 
 
 def _safe_inverse(curvature: Floats) -> Floats:

@@ -14,17 +14,16 @@ class Subspace:
     """An orthonormal basis, with the margins that each of its vectors gives to the rows.
 
     Margins are linear in w, so moving inside the subspace needs no pass over the data.
-    Every vector is orthogonal to `normal`, a unit vector, if there is one.
     """
 
-    def __init__(self, rows: UnitRows, normal: Floats | None) -> None:
+    def __init__(self, rows: UnitRows) -> None:
         n, d = rows.shape
         require_floats(
             (CAPACITY + 2 * KEPT) * (d + 2 * n),
             f"Solving for {d - 1:,} features on {n:,} rows",
             "Drop unused columns, or fit on fewer rows.",
         )
-        self._rows, self._normal = rows, normal
+        self._rows = rows
         self._basis, self._margins = np.empty((CAPACITY, d)), np.empty((CAPACITY, n))
         self._iterates = np.zeros((KEPT, CAPACITY))
         self.size = 0
@@ -48,25 +47,19 @@ class Subspace:
         self._iterates[1:] = self._iterates[:-1]
         self._iterates[0, : self.size] += step
 
-    def feasible(self, vector: Floats) -> Floats:
-        """Project a vector on the constraint."""
-        if self._normal is None:
-            return vector
-        return vector - (self._normal @ vector) * self._normal
-
     def project(self, vector: Floats) -> Floats:
         """Return the coordinates of the point of the subspace that is nearest to `vector`."""
         return self._basis[: self.size] @ vector
 
     def extend(self, vector: Floats) -> None:
-        """Widen the subspace so that it holds the feasible part of `vector`."""
+        """Widen the subspace so that it holds `vector`."""
         if self.size == CAPACITY:
             self._keep_recent_iterates()
         basis = self._basis[: self.size]
-        rest = self.feasible(vector - self.project(vector) @ basis)
+        rest = vector - self.project(vector) @ basis
         length, full_length = np.linalg.norm(rest), np.linalg.norm(vector)
         if length < 0.1 * full_length:  # Cancellation has cost digits: orthogonalise again.
-            rest = self.feasible(rest - self.project(rest) @ basis)
+            rest = rest - self.project(rest) @ basis
             length = np.linalg.norm(rest)
         if length <= 1e-8 * full_length:
             return

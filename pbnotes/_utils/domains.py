@@ -5,7 +5,7 @@ A missing label marks a target row. So does a negative `sample_domain`, as in sk
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,10 +16,12 @@ from sklearn.utils.validation import validate_data
 from pbnotes._utils.checks import non_negative
 from pbnotes._utils.labels import in_own_type, read_labels, two_classes, with_missing
 from pbnotes._utils.memory import require_floats
+from pbnotes._utils.parameters import CALLABLE, SHARE, one_of
 from pbnotes._utils.rows import n_rows, stack
 from pbnotes._utils.types import Floats, Matrix
 from pbnotes._utils.warn import warn
 
+GIVEN_SHARE = SHARE | one_of("source") | CALLABLE
 NO_TARGET = (
     "There are no target rows (a missing label, or sample_domain < 0), so this is the source-only "
     "model."
@@ -96,6 +98,18 @@ class Sample(NamedTuple):
     classes: NDArray
     signs: Floats  #: −1 or +1 for each source row
 
+    @property
+    def labels(self) -> Floats:
+        """−1 or +1 for each source row, and 0 for each target row."""
+        labels = np.zeros(len(self.domains))
+        labels[self.is_source] = self.signs
+        return labels
+
+    @property
+    def y(self) -> NDArray:
+        """The user's labels, with the target's missing."""
+        return with_missing(self.classes[(self.signs > 0).astype(int)], self.is_source)
+
 
 def validate_rows(estimator: BaseEstimator, X: Matrix, *, reset: bool = False) -> Matrix:
     """Return X as finite float64: an array, or a CSR matrix with one entry for each cell."""
@@ -130,6 +144,16 @@ def validate_sample(
     if adapts and is_source.all():
         warn(NO_TARGET)
     return Sample(X, domains, is_source, classes, signs)
+
+
+def given_share(target_balance: Any, sample: Sample, source_share: float) -> float | None:
+    """Return the target's share of positives as `target_balance` sets it, if it does."""
+    if isinstance(target_balance, str):
+        return source_share if target_balance == "source" else None
+    if callable(target_balance):
+        target_balance = target_balance(sample.X, sample.y, sample.domains)
+        SHARE.check("The result of target_balance", target_balance)
+    return None if target_balance is None else float(target_balance)
 
 
 def source_row_weights(sample: Sample, source_weights: Mapping[int, float] | None) -> Floats:

@@ -1,7 +1,7 @@
-"""The two adaptive methods that Germain et al. (2013) compare with PBDA."""
+"""The rivals: the two of Germain et al. (2013), and two simpler ones that are often as good."""
 
-from pbnotes.baselines._base import Rescaling
 from pbnotes.baselines._coda import CODA
 from pbnotes.baselines._dasvm import DASVM
+from pbnotes.baselines._logistic import LabelShiftEM, SelfTraining
 
-__all__ = ["CODA", "DASVM", "Rescaling"]
+__all__ = ["CODA", "DASVM", "LabelShiftEM", "SelfTraining"]

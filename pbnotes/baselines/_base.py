@@ -1,4 +1,4 @@
-"""What DASVM and CODA share: both refit a classifier in rounds, on rows that they label."""
+"""What the baselines share: each refits a classifier in rounds, on rescaled rows."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -7,13 +7,14 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
+from sklearn.utils.extmath import row_norms
 
 from pbnotes._classifier import MarginClassifier
-from pbnotes._utils.domains import validate_rows, validate_sample
+from pbnotes._features.rescaling import Rescaling, fit_rescaling
+from pbnotes._utils.domains import Sample, validate_rows, validate_sample
 from pbnotes._utils.parameters import (
     check_parameters,
 )
-from pbnotes._utils.public import public
 from pbnotes._utils.types import Floats, Matrix
 
 
@@ -23,49 +24,29 @@ def top_rows(scores: Floats, eligible: NDArray, count: int) -> NDArray:
     return rows[np.argsort(-scores[rows], kind="stable")[:count]]
 
 
-@public("pbnotes.baselines")
-class Rescaling:
-    """The map x ↦ (x − shift)/scale, after which the rows of `X` have a mean squared norm of 1.
+def _unit_rescaling(sample: Sample, evens_columns: bool) -> Rescaling:
+    """Shrink the wide columns as our own learners do, then the rows to a mean squared norm of 1.
 
     Only columns whose mean exceeds their standard deviation are centred. They are more than half
     full, so a sparse matrix stays sparse.
     """
-
-    def __init__(self, X: Matrix) -> None:
-        peak = abs(X).max() or 1.0
-        X = X / peak  # Squares of the raw entries could overflow.
-        squares = X.multiply(X) if sparse.issparse(X) else X**2
-        mean, mean_square = (np.asarray(A.mean(axis=0)).ravel() for A in (X, squares))
-        self.shift = peak * np.where(2 * mean**2 > mean_square, mean, 0.0)
-        centred = self._centre(X, np.where(self.shift, mean, 0.0))
-        entries = centred.data if sparse.issparse(X) else centred
-        self.scale = peak * (np.sqrt(np.sum(entries**2) / X.shape[0]) or 1.0)
-
-    @staticmethod
-    def _centre(X: Matrix, shift: Floats) -> Matrix:
-        if not sparse.issparse(X):
-            return X - shift
-        ones = sparse.csr_array(np.ones((X.shape[0], 1)))
-        X = sparse.csr_array(X) - ones @ sparse.csr_array(shift[None])
-        X.sum_duplicates()
-        X.indices, X.indptr = sparse.safely_cast_index_arrays(X, np.int32, "libsvm and liblinear")
-        return X
-
-    def __call__(self, X: Matrix) -> Matrix:
-        return self._centre(X, self.shift) / self.scale
-
-    def undo(self, w: Floats, b: Floats) -> tuple[Floats, Floats]:
-        """Turn linear models of the rescaled rows, one in each row of `w`, into raw ones."""
-        coef = w / self.scale
-        return coef, b - coef @ self.shift
+    columns, _ = fit_rescaling(sample.X[sample.is_source], sample.signs)
+    peak = abs(sample.X).max() or 1.0  # Squares of the raw entries could overflow.
+    X = sample.X / peak
+    means = (X.multiply(X) if sparse.issparse(X) else X**2).mean(axis=0), X.mean(axis=0)
+    mean_square, mean = (np.asarray(values).ravel() for values in means)
+    shift = np.where(2 * mean**2 > mean_square, mean, 0.0)
+    scale = columns.scale if columns is not None and evens_columns else 1.0
+    length = np.sqrt(row_norms(Rescaling(shift, scale)(X), squared=True).mean()) or 1.0
+    return Rescaling(peak * shift, peak * length * scale)
 
 
-class SelfLabelling(MarginClassifier):
-    """A binary classifier that adapts by labelling target rows, a few in each round."""
+class Baseline(MarginClassifier):
+    """A binary classifier that adapts in rounds."""
 
     __metadata_request__fit: ClassVar = {"sample_domain": True}
 
-    _floats_per_column: ClassVar[int]
+    _floats_per_column: ClassVar = 12
     coef_: Floats
     intercept_: Floats
 
@@ -84,15 +65,17 @@ class SelfLabelling(MarginClassifier):
             self, X, y, sample_domain, floats_per_column=self._floats_per_column
         )
         self.classes_ = sample.classes
-        self._rescaling = Rescaling(sample.X)
-        labels = np.zeros(len(sample.is_source))
-        labels[sample.is_source] = sample.signs
-        for _ in self._rounds(self._rescaling(sample.X), labels, sample.is_source):
+        self._rescaling = _unit_rescaling(sample, self._evens_columns())
+        X = self._rescaling(sample.X)
+        for _ in self._rounds(X, sample):
             yield self
 
     @abstractmethod
-    def _rounds(self, X: Matrix, labels: Floats, is_source: NDArray) -> Iterator[None]:
-        """Set the fitted attributes and yield, once a round. A label of 0 means unlabelled."""
+    def _rounds(self, X: Matrix, sample: Sample) -> Iterator[None]:
+        """Fit on the rescaled rows X. Set the fitted attributes and yield, once a round."""
+
+    def _evens_columns(self) -> bool:
+        return True
 
     def _scores(self, X: Matrix) -> Floats:
         return X @ self.coef_[0] + self.intercept_[0]

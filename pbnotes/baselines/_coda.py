@@ -1,16 +1,17 @@
 """Co-training for domain adaptation, after Chen, Weinberger and Blitzer (2011)."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import ceil
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import logit
 from sklearn.utils import check_random_state
 
+from pbnotes._utils.domains import GIVEN_SHARE, Sample, given_share
 from pbnotes._utils.parameters import (
     NON_NEGATIVE,
+    NONE,
     POSITIVE,
     SEED,
     SHARE,
@@ -20,7 +21,7 @@ from pbnotes._utils.parameters import (
 )
 from pbnotes._utils.public import public
 from pbnotes._utils.types import Floats, Matrix
-from pbnotes.baselines._base import SelfLabelling, top_rows
+from pbnotes.baselines._base import Baseline, top_rows
 from pbnotes.baselines._views import TwoViews
 
 #: The first round's penalty on features, as a multiple of the last round's.
@@ -42,7 +43,7 @@ def evidence(X: Matrix, mean_labels: Floats) -> Floats:
 
 
 @public("pbnotes.baselines")
-class CODA(SelfLabelling):
+class CODA(Baseline):
     r"""Two logistic classifiers, on disjoint sets of features, that label rows for each other.
 
     With labelled rows :math:`L` (at first, the source) and unlabelled target rows :math:`U`,
@@ -64,7 +65,8 @@ class CODA(SelfLabelling):
     correlation with the label agrees across domains. Here :math:`r = \tanh(\sqrt{m}\,r_0/2)`
     for a correlation :math:`r_0` on :math:`m` rows, and the last round's predictions stand in
     for the target's labels. Rows of which exactly one view is sure then move from :math:`U` to
-    :math:`L`. The classifier is :math:`u + v`.
+    :math:`L`. The classifier is :math:`u + v`, plus the source's log-odds, which neither view
+    holds.
 
     The defaults suit text with rows of unit norm. The chapter on the rivals says how they were
     chosen, and how this implementation departs from Chen, Weinberger and Blitzer (2011).
@@ -80,10 +82,13 @@ class CODA(SelfLabelling):
     confidence
         A view is sure of a row when it gives one class more than this probability.
     step
-        The largest share of the target that is labelled in one round. It is divided between the
-        classes in the source's proportions.
+        The largest share of the target that is labelled in one round.
     n_rounds
         Number of rounds.
+    target_balance
+        The share of `classes_[1]` among each round's new labels: a number, a function as for
+        `PBDA`, or "source". This quota is our addition, and earns most of the gain on the reviews.
+        With None, the surest rows are labelled whatever their class.
     random_state
         Seed of the starting points, which break the symmetry between the views.
 
@@ -106,7 +111,7 @@ class CODA(SelfLabelling):
     Examples
     --------
     >>> X = [[2, 1], [1, 2], [-2, -1], [-1, -2], [3, 0], [0, -3]]
-    >>> model = CODA().fit(X, [1, 1, 0, 0, 0, 0], sample_domain=[1, 1, 1, 1, -1, -1])
+    >>> model = CODA().fit(X, [1, 1, 0, 0, None, None])
     >>> model.predict([[2, 2], [-2, -2]])
     array([1, 0])
     """
@@ -119,6 +124,7 @@ class CODA(SelfLabelling):
         "confidence": interval("a number in (0.5, 1)", 0.5, 1, "neither"),
         "step": SHARE,
         "n_rounds": whole(1),
+        "target_balance": GIVEN_SHARE | NONE,
         "random_state": SEED,
     }
 
@@ -131,6 +137,7 @@ class CODA(SelfLabelling):
         confidence: float = 0.8,
         step: float = 0.2,
         n_rounds: int = 5,
+        target_balance: float | str | Callable | None = "source",
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.C = C
@@ -139,9 +146,18 @@ class CODA(SelfLabelling):
         self.confidence = confidence
         self.step = step
         self.n_rounds = n_rounds
+        self.target_balance = target_balance
         self.random_state = random_state
 
-    def _rounds(self, X: Matrix, labels: Floats, is_source: NDArray) -> Iterator[None]:
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"target_balance": "source"} | state)  # Format 1 has none.
+
+    def _rounds(self, X: Matrix, sample: Sample) -> Iterator[None]:
+        labels, is_source = sample.labels, sample.is_source
+        source_share = float(np.mean(sample.signs > 0))
+        share = given_share(self.target_balance, sample, source_share)
+        # Left inside the views' intercepts, it would count twice in their sum.
+        prior = float(logit(source_share))
         rng = check_random_state(self.random_state)
         n_rounds = 1 if is_source.all() else int(self.n_rounds)
         on_source = evidence(X[is_source], labels[is_source])
@@ -157,25 +173,35 @@ class CODA(SelfLabelling):
                 self.C,
                 self.confidence,
                 self.epsilon,
+                prior,
             )
             # A fresh start gives a fresh split, and so new rows of which only one view is sure.
             W = problem.solve(rng.normal(scale=0.1, size=(X.shape[1] + 1, 2)))
             self.view_coef_, self.view_intercept_ = self._rescaling.undo(W[:-1].T, W[-1])
             self.coef_ = self.view_coef_.sum(axis=0, keepdims=True)
-            self.intercept_ = self.view_intercept_.sum(keepdims=True)
+            self.intercept_ = self.view_intercept_.sum(keepdims=True) + prior
             self.expansion_slack_ = float(problem.slack(W)[0])
             self.labels_, self.n_iter_ = labels.astype(int), done
             yield
             if done < n_rounds:
                 margins = X @ W[:-1] + W[-1]
-                on_target = evidence(X[~is_source], np.tanh(margins[~is_source].sum(axis=1) / 2))
-                self._teach(labels, margins, is_source)
+                scores = margins.sum(axis=1) + prior
+                on_target = evidence(X[~is_source], np.tanh(scores[~is_source] / 2))
+                self._teach(labels, margins, scores, np.sum(~is_source), share)
 
-    def _teach(self, labels: Floats, margins: Floats, is_source: NDArray) -> None:
+    def _teach(
+        self, labels: Floats, margins: Floats, scores: Floats, m_target: int, share: float | None
+    ) -> None:
         """Label, in place, the best rows of which one view is sure and the other is not."""
         one_is_sure = np.sum(np.abs(margins) > logit(self.confidence), axis=1) == 1
-        scores = margins.sum(axis=1)
-        for sign in (1, -1):
-            quota = ceil(self.step * np.sum(~is_source) * np.mean(labels[is_source] == sign))
-            eligible = (labels == 0) & one_is_sure & (sign * scores > 0)
-            labels[top_rows(sign * scores, eligible, quota)] = sign
+        eligible, quota = (labels == 0) & one_is_sure, self.step * m_target
+        if share is None:
+            rows = top_rows(np.abs(scores), eligible, ceil(quota))
+            labels[rows] = np.sign(scores[rows])
+            return
+        parts = {1: share, -1: 1 - share}
+        sides = {sign: eligible & (sign * scores > 0) for sign, part in parts.items() if part}
+        # If one class runs short of such rows, the other waits for it, or it would take over.
+        quota = min(quota, *(side.sum() / parts[sign] for sign, side in sides.items()))
+        for sign, side in sides.items():
+            labels[top_rows(sign * scores, side, ceil(quota * parts[sign]))] = sign

@@ -11,6 +11,7 @@ from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC, LinearSVC
 
+from pbnotes._utils.domains import Sample
 from pbnotes._utils.parameters import (
     POSITIVE,
     SEED,
@@ -23,13 +24,13 @@ from pbnotes._utils.parameters import (
 from pbnotes._utils.public import public
 from pbnotes._utils.types import Floats, Matrix
 from pbnotes._utils.warn import warn
-from pbnotes.baselines._base import SelfLabelling, top_rows
+from pbnotes.baselines._base import Baseline, top_rows
 
 _FRACTION = interval("a number in (0, 1]", 0, 1, "right")
 
 
 @public("pbnotes.baselines")
-class DASVM(SelfLabelling):
+class DASVM(Baseline):
     r"""An SVM whose training set turns, round by round, from source rows into target rows.
 
     Each round fits a soft-margin SVM :math:`f`, with a weight :math:`c_i` on each labelled row:
@@ -41,7 +42,8 @@ class DASVM(SelfLabelling):
     from the boundary leave. A target row whose prediction flips loses its label. Over `ramp`
     rounds, the source's weights fall quadratically from 1 to `min_weight`, and a target row's
     weight rises from `min_weight` to `max_weight` for as long as its label holds. The last
-    SVM rests on target rows alone.
+    SVM rests on target rows alone, unless they are fewer than the source's: then only as many
+    source rows leave, and the others' weights fall less, in proportion.
 
     The chapter on the rivals says how the defaults were chosen, and how this implementation
     departs from Bruzzone and Marconcini (2010).
@@ -53,13 +55,13 @@ class DASVM(SelfLabelling):
         factor to a mean squared norm of 1.
     kernel, gamma
         "linear", or "rbf" for :math:`\exp(-\gamma\|x - x'\|^2)`. `gamma="scale"` is the inverse
-        of the rows' mean squared norm, after centring the columns that lie far from zero.
+        of the rows' mean squared norm, after the columns are rescaled as for `PBGD3`.
     step
         The largest share of each sample that moves in one round, on each side of the boundary.
     ramp, min_weight, max_weight
         The schedule of the weights :math:`c_i`.
     tol
-        Stop when no source row is left, at most this share of the target is unlabelled inside
+        Stop when the source rows have left, at most this share of the target is unlabelled inside
         the margin, and at most this share has just flipped.
     max_iter
         Largest number of rounds.
@@ -89,7 +91,6 @@ class DASVM(SelfLabelling):
     True
     """
 
-    _floats_per_column = 12
     parameter_rules: ClassVar[Rules] = {
         "C": POSITIVE,
         "kernel": one_of("linear", "rbf"),
@@ -128,19 +129,23 @@ class DASVM(SelfLabelling):
         self.max_iter = max_iter
         self.random_state = random_state
 
-    def _rounds(self, X: Matrix, labels: Floats, is_source: NDArray) -> Iterator[None]:
+    def _rounds(self, X: Matrix, sample: Sample) -> Iterator[None]:
         if self.min_weight > self.max_weight:
             raise ValueError(
                 f"min_weight ({self.min_weight}) must not exceed max_weight ({self.max_weight})."
             )
-        source_only = labels.copy()
+        labels = source_only = sample.labels
+        is_source = sample.is_source
+        # A source row leaves only if the target has one to take its place.
+        replaced = min(1, np.sum(~is_source) / np.sum(is_source))
+        staying = max(0, np.sum(is_source) - np.sum(~is_source))
         ages = np.zeros(len(labels))  # rounds for which a target row has kept its label
         few = ceil(self.tol * np.sum(~is_source))
         for done in range(int(self.max_iter)):
             self.n_iter_ = done + 1
             weights = np.where(
                 is_source,
-                self._along_ramp(1.0, self.min_weight, done),
+                self._along_ramp(1.0, 1 - replaced * (1 - self.min_weight), done),
                 self._along_ramp(self.min_weight, self.max_weight, ages),
             )
             scores = self._fit_svm(X, labels, weights)
@@ -150,10 +155,11 @@ class DASVM(SelfLabelling):
             held = ~is_source & (labels != 0)
             flipped = held & (labels * scores < 0)
             in_margin = ~is_source & (labels == 0) & (np.abs(scores) <= 1)
-            if not labels[is_source].any() and max(in_margin.sum(), flipped.sum()) <= few:
+            leaving = np.count_nonzero(labels[is_source]) > staying
+            if not leaving and max(in_margin.sum(), flipped.sum()) <= few:
                 return
             ages = np.where(held & ~flipped, ages + 1, 0)
-            labels = self._exchange(labels, scores, is_source, in_margin)
+            labels = self._exchange(labels, scores, is_source, in_margin, leaving)
             labels[flipped] = 0
             if not labels.min() < 0 < labels.max():
                 warn(
@@ -168,20 +174,24 @@ class DASVM(SelfLabelling):
             ConvergenceWarning,
         )
 
+    def _evens_columns(self) -> bool:
+        return self.kernel == "linear" or self.gamma == "scale"  # A given gamma is in X's units.
+
     def _along_ramp(self, start: float, end: float, rounds: Floats | int) -> Floats:
         return start + (end - start) * np.minimum(rounds / self.ramp, 1.0) ** 2
 
     def _exchange(
-        self, labels: Floats, scores: Floats, is_source: NDArray, in_margin: NDArray
+        self, labels: Floats, scores: Floats, is_source: NDArray, in_margin: NDArray, leaving: bool
     ) -> Floats:
         """Label the surest target rows in the margin, and drop the surest source rows."""
         labels = labels.copy()
-        m, m_target = int(is_source.sum()), int((~is_source).sum())
+        m_target = int((~is_source).sum())
+        m = min(int(is_source.sum()), m_target) if leaving else 0
         quota = ceil(self.step * m_target)
         for sign, side in ((1, scores > 0), (-1, scores <= 0)):
             joining = top_rows(sign * scores, in_margin & side, quota)
             labels[joining] = sign
-            # Both samples advance by the same share, so unequal sizes take no more rounds.
+            # The source advances by the same share, so a small one does not leave at once.
             share = self.step * (len(joining) / quota if in_margin.any() else 1)
             labels[top_rows(sign * scores, is_source & (labels != 0) & side, ceil(share * m))] = 0
         return labels

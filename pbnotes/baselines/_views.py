@@ -49,6 +49,7 @@ class TwoViews:
     C: float
     confidence: float
     epsilon: float
+    prior: float = 0.0  #: the log-odds before any feature is seen, to which each view adds its own
 
     def slack(self, W: Floats) -> tuple[float, Floats]:
         return expansion_slack(self.X_unlabelled @ W[:-1] + W[-1], self.confidence, self.epsilon)
@@ -58,7 +59,7 @@ class TwoViews:
     ) -> tuple[float, Floats]:
         """Return the augmented Lagrangian of the problem that `CODA` states, and its gradient."""
         w, size, signs = W[:-1], len(self.signs), self.signs[:, None]
-        margins = signs * (self.X_labelled @ w + W[-1])
+        margins = signs * (self.X_labelled @ w + W[-1] + self.prior)
         losses = np.logaddexp(0, -margins).mean(axis=0)
         value = 2 * self.C * size * (np.logaddexp(*losses) - np.log(2))
         by_margin = -2 * self.C * softmax(losses) * signs * expit(-margins)

@@ -2,6 +2,7 @@
 
 from pbnotes.datasets._amazon import AMAZON_TASKS, fetch_amazon
 from pbnotes.datasets._moons import make_rotated_moons
+from pbnotes.datasets._suite import CONTROLS, FAMILIES, load_family
 from pbnotes.datasets._svmlight import load_svmlight_domains
 from pbnotes.datasets._tables import TABLES, load_table
 from pbnotes.datasets._task import Task
@@ -9,12 +10,15 @@ from pbnotes.datasets._texts import fetch_amazon_text, fetch_embedded_reviews, f
 
 __all__ = [
     "AMAZON_TASKS",
+    "CONTROLS",
+    "FAMILIES",
     "TABLES",
     "Task",
     "fetch_amazon",
     "fetch_amazon_text",
     "fetch_embedded_reviews",
     "fetch_mixed_reviews",
+    "load_family",
     "load_svmlight_domains",
     "load_table",
     "make_rotated_moons",

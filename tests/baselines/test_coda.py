@@ -9,7 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import approx_fprime
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
 
+from pbnotes import stack_domains
 from pbnotes.baselines import CODA
 from pbnotes.baselines._coda import correlations
 from pbnotes.baselines._views import TOLERANCE, TwoViews, expansion_slack
@@ -132,6 +134,34 @@ def test_co_training_learns_features_that_the_source_lacks():
     alone, taught = (CODA(step=step).fit(rows, y, DOMAIN) for step in (0, 0.2))
     assert taught.coef_[0, 6:].min() > 0
     assert taught.score(rows[M:], y[M:]) > alone.score(rows[M:], y[M:]) + 0.1
+
+
+def test_a_rare_class_is_still_found(amazon):
+    task = amazon("books", "kitchen", variant="counts")
+
+    def a_tenth_positive(X, y):
+        rows = np.r_[np.flatnonzero(y == 0)[:999], np.flatnonzero(y)[:111]]
+        return X[rows], y[rows]
+
+    X_target, truth = a_tenth_positive(task.X_test, task.y_test)
+    model = CODA().fit(*stack_domains(*a_tenth_positive(task.X_target, task.y_target), X_target))
+    assert model.predict(X_target)[truth == 1].mean() > 0.4
+    assert model.score(X_target, truth) > 0.91  # Saying "negative" every time gets 0.9.
+
+
+def test_a_small_source_does_not_let_one_class_take_over(amazon):
+    task = amazon("electronics", "kitchen")
+    source, target = normalize(task.X_source), normalize(task.X_target)
+    rows = np.random.default_rng(0).permutation(2000)[:100]
+    model = CODA().fit(*stack_domains(source[rows], task.y_source[rows], target))
+    assert model.score(target, task.y_target) > 0.65
+
+
+@pytest.mark.parametrize(("share", "positives"), [(0.25, 10), (None, None)])
+def test_the_quota_follows_target_balance(share, positives):
+    guesses = CODA(step=0.1, n_rounds=2, target_balance=share).fit(X, Y, DOMAIN).labels_[M:]
+    assert np.count_nonzero(guesses) == 40
+    assert np.sum(guesses == 1) == positives if share else np.sum(guesses == 1) != 20
 
 
 def test_a_single_target_row():

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 
+from pbnotes import stack_domains
 from pbnotes.baselines import DASVM
 from pbnotes.datasets import make_rotated_moons
 
@@ -114,12 +115,21 @@ def test_a_small_target_takes_no_more_rounds():
     task = make_rotated_moons(10, n_source=2000, n_target=40, random_state=0)
     model = DASVM(10, kernel="rbf", gamma=2).fit(*task.stacked())
     assert model.n_iter_ < 40
-    assert not model.labels_[:2000].any()
+    assert 40 <= np.sum(model.labels_[:2000] == 0) < 45  # As many leave as the target has rows.
 
 
-def test_a_single_target_row_gives_the_source_svm():
+@pytest.mark.parametrize("size", [1, 5, 30, 300])
+def test_a_small_target_does_not_ruin_the_source_svm(amazon, size):
+    task = amazon("books", "kitchen")
+    source, target = normalize(task.X_source), normalize(task.X_target)
+    model = DASVM().fit(*stack_domains(source, task.y_source, target[:size]))
+    assert model.score(target, task.y_target) > 0.745  # The source's SVM gets 0.76.
+
+
+def test_a_class_that_vanishes_gives_the_source_svm():
+    one_class = TASK.X_source[TASK.y_source == 1][[0] * 300]
     with pytest.warns(UserWarning, match="One class vanished"):
-        model = DASVM(1, kernel="rbf", gamma=2).fit(X[:301], Y[:301], DOMAIN[:301])
+        model = DASVM(1, kernel="rbf", gamma=2).fit(np.r_[TASK.X_source, one_class], Y, DOMAIN)
     svm = SVC(C=1, gamma=2).fit(TASK.X_source, TASK.y_source)
     assert_allclose(model.decision_function(X), svm.decision_function(X), atol=0.01)
 

@@ -5,7 +5,7 @@ from scipy import sparse
 from sklearn.pipeline import make_pipeline
 
 from pbnotes import PBDA, GridVote, PivotScaler, stack_domains
-from pbnotes.datasets import AMAZON_TASKS
+from pbnotes.experiments import target_error
 
 # The columns: a pivot, a word of both domains that says nothing, a word of each domain alone.
 LABELS = np.tile([0, 1], 200)
@@ -13,11 +13,10 @@ SOURCE = np.column_stack([LABELS, np.ones(400), np.ones(400), np.zeros(400)])
 X, Y, DOMAINS = stack_domains(SOURCE, LABELS, SOURCE[:, [0, 1, 3, 2]])
 
 
-def test_pivots_gain_and_words_of_one_domain_fade():
-    pivot, neutral, *one_domain = PivotScaler().fit(X, Y, DOMAINS).scale_
-    assert pivot > 1.8
-    assert 1 < neutral < 1.15
-    assert max(one_domain) < 0.25
+def test_pivots_gain_and_words_of_the_source_alone_fade():
+    pivot, neutral, source_only, target_only = PivotScaler().fit(X, Y, DOMAINS).scale_
+    assert pivot > 2.5 * neutral
+    assert source_only < 0.6 * neutral < 0.6 * target_only
 
 
 def test_sparse_rows_stay_sparse_and_target_labels_are_not_read():
@@ -36,11 +35,12 @@ def test_a_grid_gives_the_domains_to_every_step_that_takes_them():
     assert_array_equal(vote.estimators_[0][0].scale_, PivotScaler().fit(X, Y, DOMAINS).scale_)
 
 
-def test_mean_error_on_the_reviews(amazon):
-    errors = []
-    for task in (amazon(*pair) for pair in AMAZON_TASKS):
-        X, y, domains = task.stacked()
-        model = make_pipeline(PivotScaler(), PBDA(C=5, target_balance=0.5))
-        model.fit(X, y, pivotscaler__sample_domain=domains, pbda__sample_domain=domains)
-        errors.append(1 - model.score(task.X_test, task.y_test))
-    assert np.mean(errors) <= 0.165
+@pytest.mark.parametrize(("family", "limit"), [("reviews", 0.161), ("reviews, skewed", 0.18)])
+def test_mean_error_with_no_routing(suite, family, limit):
+    model = make_pipeline(PivotScaler(), PBDA())
+    assert np.mean([target_error(model, task) for task in suite(family).values()]) <= limit
+
+
+def test_a_pipeline_is_right_if_only_its_last_step_gets_the_domains():
+    model = make_pipeline(PivotScaler(), PBDA()).fit(X, Y, pbda__sample_domain=DOMAINS)
+    assert_array_equal(model[0].scale_, PivotScaler().fit(X, Y, DOMAINS).scale_)

@@ -106,10 +106,11 @@ def test_restarts_find_lower_minima_of_the_original_loss():
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 @pytest.mark.parametrize("A", [1e-6, 1, 1e8])
 @pytest.mark.parametrize("C", [1e-6, 1, 1e8])
-def test_extreme_weights_converge_to_a_useful_model(C, A, kernel):
+@pytest.mark.parametrize("balance", [None, "auto"])
+def test_extreme_weights_converge_to_a_useful_model(C, A, kernel, balance):
     task = make_rotated_moons(10, n_source=100, n_target=100, random_state=0)
-    model = PBDA(C, A, kernel=kernel, gamma=2).fit(*task.stacked())
-    assert model.objective_ < C * 100 / 2 + A * 1e-12  # w = 0 costs C·m/2.
+    model = PBDA(C, A, kernel=kernel, gamma=2, target_balance=balance).fit(*task.stacked())
+    assert model.objective_ < C * 100 / 2 + A * (100 if balance else 1e-12)  # The cost of w = 0.
     if min(A, C) == A:  # Otherwise the best w may give up the source to cancel dis.
         assert model.score(task.X_source, task.y_source) > 0.7
 

@@ -248,8 +248,8 @@ def test_domains_that_do_not_match_are_named(arguments, message):
 def test_source_weights_act_like_repeated_rows():
     domains = np.repeat([1, 2, -1], [20, 40, 40])
     weighted = PBDA(4, 2, source_weights={1: 1, 2: 1}, intercept_scaling=1, tol=1e-7)
-    rows = np.r_[:20, :100]  # 80 source rows in place of 60, so the weights shrink to match.
-    repeated = PBDA(3, 1.5, intercept_scaling=1, tol=1e-7)
+    rows = np.r_[:20, :100]  # 80 source rows in place of 60, so C shrinks to match.
+    repeated = PBDA(3, 2, intercept_scaling=1, tol=1e-7)
     for estimator in (weighted, repeated):
         estimator.set_params(target_balance=0.5)
     repeated.fit(X[rows], Y[rows], DOMAINS[rows])

@@ -1,0 +1,148 @@
+"""Compute the shift suite's tables in book/results: python -m benchmarks.suite [WORK ...]"""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+from scipy import sparse
+from sklearn.decomposition import TruncatedSVD
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
+
+from benchmarks.shared import Row, error, main, some
+from pbnotes import PBDA, PBGD3
+from pbnotes._estimators import adaptive, balance, share
+from pbnotes._features import maps
+from pbnotes.datasets import CONTROLS, FAMILIES, Task, load_family
+from pbnotes.experiments import RIVAL_CS, suite_methods, target_error
+
+#: The families on which the constants are chosen. The others only report.
+TUNING = FAMILIES[:6]
+CHOICES = {
+    "C": (3, 10, 30),
+    "A/C": (0.3, 1, 3),
+    "steps": (2, 4, 8),
+    "tolerance": (0.05, 0.1, 0.2),
+    "constant": (1, 2, 4),
+}
+SVD_COLUMNS = 256
+
+
+def for_each_task(score: Callable[[Task], Any], families: tuple, small: bool) -> Iterator[tuple]:
+    """Yield each family's name, its tasks' names and their scores."""
+    with ProcessPoolExecutor(
+        1 if small else None, initializer=threadpool_limits, initargs=(1,)
+    ) as pool:
+        for family in some(families, small):
+            tasks = load_family(family, first=1 if small else None)
+            yield family, list(tasks), list(pool.map(score, tasks.values()))
+
+
+def coral_errors(task: Task) -> Row:
+    """CORAL whitens a dense covariance matrix, so text first goes through an SVD."""
+    from skada import CORAL
+
+    X, y, sample_domain = task.stacked()
+    X_test = task.X_test
+    if sparse.issparse(X):
+        svd = TruncatedSVD(SVD_COLUMNS, random_state=0)
+        X, X_test = svd.fit_transform(normalize(X)), svd.transform(normalize(X_test))
+    unit = np.sqrt(X.var(axis=0).sum())  # The scale on which the other rivals' C is set.
+    errors = {}
+    for C in RIVAL_CS:
+        model = CORAL(LogisticRegression(C=C, max_iter=10_000))
+        model.fit(X / unit, y.copy(), sample_domain=sample_domain)
+        errors[f"CORAL {C}"] = error(model, replace(task, X_test=X_test / unit))
+    return errors
+
+
+def all_errors(task: Task) -> Row:
+    methods = suite_methods(task).items()
+    return {name: target_error(model, task) for name, model in methods} | coral_errors(task)
+
+
+def errors(small: bool) -> Iterator[Row]:
+    """Every method on every task."""
+    for family, names, rows in for_each_task(all_errors, FAMILIES + CONTROLS, small):
+        yield from ({"family": family, "task": n} | row for n, row in zip(names, rows, strict=True))
+
+
+def patched_error(model: PBDA, task: Task, *changes: tuple[Any, str, Any]) -> float:
+    with ExitStack() as stack:
+        for change in changes:
+            stack.enter_context(patch.object(*change))
+        return target_error(model, task)
+
+
+def errors_of_choices(settings: list[tuple], task: Task) -> list[float]:
+    return [target_error(PBGD3(), task)] + [
+        patched_error(
+            PBDA(C, ratio * C),
+            task,
+            (adaptive, "N_STEPS", steps),
+            (share, "TOLERANCE", tolerance),
+            (maps, "CONSTANT", constant),
+        )
+        for C, ratio, steps, tolerance, constant in settings
+    ]
+
+
+def choices(small: bool) -> Iterator[Row]:
+    """PBDA at every combination of its five tuned constants, against the default PBGD3."""
+    settings = some(product(*CHOICES.values()), small)
+    score = partial(errors_of_choices, settings)
+    for family, _, rows in for_each_task(score, TUNING, small):
+        plain, *columns = np.transpose(rows)
+        for setting, column in zip(settings, columns, strict=True):
+            yield (
+                {"family": family}
+                | dict(zip(CHOICES, setting, strict=True))
+                | {
+                    "first task": column[0],
+                    "mean": column.mean(),
+                    "worst loss": (column - plain).max(),
+                }
+            )
+
+
+def ablations(task: Task) -> Row:
+    first_order: list = []
+
+    def in_first_order(scores: np.ndarray, rate: float, fraction: float) -> np.ndarray:
+        first_order.append(scores)
+        return surest(first_order[0], rate, fraction)
+
+    surest, automatic = adaptive.surest, adaptive.automatic
+    parts: dict[str, list[tuple[Any, str, Any]]] = {
+        "PBDA": [],
+        "one step": [(adaptive, "N_STEPS", 1)],
+        "no balance": [(adaptive, "automatic", lambda *_: balance.Balance(0, 1, 0.5))],
+        "share always held": [(share, "TOLERANCE", np.inf)],
+        "no muting": [(share, "_muting", lambda *_: 1.0)],
+        "rate = share": [(balance, "best_rate", lambda share, _: share)],
+        "no floor on separation": [(balance, "_LEAST_SEPARATION", 1e-3)],
+        "never out of range": [(share.Scores, "is_out_of_range", lambda _: False)],
+        "always out of range": [(share.Scores, "is_out_of_range", lambda _: True)],
+        "order always kept": [(adaptive, "surest", in_first_order)],
+        "order never kept": [(adaptive, "automatic", lambda *a: automatic(*a)._replace(share=0.5))],
+        "all copies count": [(adaptive, "without_surplus_copies", lambda _, target: slice(None))],
+    }
+    errors = {name: patched_error(PBDA(), task, *changes) for name, changes in parts.items()}
+    return {"PBGD3": target_error(PBGD3(), task)} | errors
+
+
+def parts(small: bool) -> Iterator[Row]:
+    """PBDA with one part of the default taken out."""
+    for family, names, rows in for_each_task(ablations, FAMILIES + CONTROLS, small):
+        yield from ({"family": family, "task": n} | row for n, row in zip(names, rows, strict=True))
+
+
+if __name__ == "__main__":
+    main("suite", __doc__, [errors, choices, parts])

@@ -1,0 +1,86 @@
+"""No column's unit or origin may blind a classifier under its default settings."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.datasets import load_breast_cancer
+
+from pbnotes import DALC, PBDA, PBGD3, FineTuner, GridVote, stack_domains
+from pbnotes.baselines import CODA, DASVM, LabelShiftEM, SelfTraining
+
+rng = np.random.default_rng(0)
+Y = np.tile([0, 1], 200)
+BLOBS = rng.normal(size=(400, 2)) + 4 * Y[:, None] - 2
+INCOME = rng.lognormal(10.5, 0.5, 400)
+CHANGES = {
+    "year": np.c_[BLOBS, np.full(400, 2024)],
+    "next year": np.c_[BLOBS, np.repeat([2024, 2025], 200)],
+    "income": np.c_[BLOBS, INCOME],
+    "income of a few": np.c_[BLOBS, INCOME * (rng.random(400) < 0.3)],
+    "kelvins": BLOBS + 290,
+    "nanoseconds": np.c_[BLOBS, 1.7e18 + 1e15 * rng.random(400)],
+    "many wide columns": np.c_[BLOBS, rng.normal(500, 100, (400, 10))],
+    "tiny signal": np.c_[1e-6 * BLOBS, rng.normal(size=(400, 3))],
+    "large units": 1e4 * BLOBS,
+}
+OURS = [PBGD3(), PBDA(), DALC(), GridVote(PBDA(), {"C": [3, 10]})]
+KERNELS = [PBDA(kernel=name) for name in ("rbf", "laplacian", "poly")]
+BASELINES = [DASVM(), DASVM(kernel="rbf"), CODA(), SelfTraining(), LabelShiftEM()]
+
+
+def fitted(model, X):
+    return clone(model).fit(*stack_domains(X[:200], Y[:200], X[200:])[:2])
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("model", OURS + KERNELS + BASELINES, ids=repr)
+@pytest.mark.parametrize("change", CHANGES)
+def test_separable_blobs_are_learnt(change, model, kind):
+    X = kind(CHANGES[change])
+    assert fitted(model, X).score(X[200:], Y[200:]) > 0.94
+
+
+@pytest.mark.parametrize("model", [*OURS[:3], DASVM(), CODA(), SelfTraining()], ids=repr)
+def test_coefficients_are_in_the_users_units(model):
+    X = CHANGES["income"] + 290
+    model = fitted(model, X)
+    assert_array_equal(X @ model.coef_[0] + model.intercept_ > 0, model.predict(X))
+    assert abs(model.coef_[0, 2]) < 1e-3 * model.coef_[0, 0]
+
+
+@pytest.mark.parametrize("model", [PBGD3(), PBDA(), PBDA(kernel="rbf")], ids=repr)
+def test_the_origin_changes_no_margin(model):
+    moved = BLOBS + np.array([290, -1e6])
+    expected = fitted(model, BLOBS).decision_function(BLOBS)
+    assert_allclose(fitted(model, moved).decision_function(moved), expected, atol=0.02)
+
+
+@pytest.mark.parametrize("model", OURS, ids=repr)
+def test_one_wild_entry_does_not_pass_for_a_unit(model):
+    X = BLOBS.copy()
+    X[0, 0] = -99999
+    assert fitted(model, X).score(X[200:], Y[200:]) > 0.98
+
+
+def test_a_raw_real_table_is_learnt():
+    X, y = load_breast_cancer(return_X_y=True)
+    assert PBDA().fit(*stack_domains(X[::2], y[::2], X[1::2])).score(X[1::2], y[1::2]) > 0.94
+
+
+def test_sparse_rows_stay_sparse():
+    words = sparse.random_array((400, 5000), density=0.002, rng=0)
+    X = sparse.hstack([CHANGES["year"], words], format="csr")
+    assert fitted(PBDA(), X).function_.rescaling(X).nnz <= X.nnz
+
+
+def test_fine_tuning_keeps_the_priors_units():
+    X = CHANGES["income"] + 290
+    prior = PBGD3(C=0.1).fit(X[:200], 1 - Y[:200])
+    assert FineTuner(prior, C=10).fit(X[200:], Y[200:]).score(X[:200], Y[:200]) > 0.95
+
+
+@pytest.mark.parametrize("options", [{"fit_intercept": False}, {"intercept_scaling": 1}])
+def test_the_rows_of_a_bound_are_used_as_they_are(options):
+    assert fitted(PBGD3(**options), CHANGES["income"]).function_.rescaling is None
