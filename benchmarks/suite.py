@@ -119,7 +119,7 @@ def ablations(task: Task) -> Row:
         first_order.append(scores)
         return surest(first_order[0], rate, fraction)
 
-    surest, automatic = adaptive.surest, adaptive.automatic
+    surest = adaptive.surest
     parts: dict[str, list[tuple[Any, str, Any]]] = {
         "PBDA": [],
         "one step": [(adaptive, "N_STEPS", 1)],
@@ -129,9 +129,9 @@ def ablations(task: Task) -> Row:
         "rate = share": [(balance, "best_rate", lambda share, _: share)],
         "no floor on separation": [(balance, "_LEAST_SEPARATION", 1e-3)],
         "never out of range": [(share.Scores, "is_out_of_range", lambda _: False)],
-        "always out of range": [(share.Scores, "is_out_of_range", lambda _: True)],
+        "no limit on reach": [(balance, "_reach", lambda _: 1)],
         "order always kept": [(adaptive, "surest", in_first_order)],
-        "order never kept": [(adaptive, "automatic", lambda *a: automatic(*a)._replace(share=0.5))],
+        "order never kept": [(adaptive, "FULL", -np.inf)],
         "all copies count": [(adaptive, "without_surplus_copies", lambda _, target: slice(None))],
     }
     errors = {name: patched_error(PBDA(), task, *changes) for name, changes in parts.items()}

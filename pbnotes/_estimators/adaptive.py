@@ -9,7 +9,7 @@ import numpy as np
 from pbnotes._estimators.balance import automatic, held_at
 from pbnotes._estimators.guesses import surest, without_surplus_copies
 from pbnotes._estimators.share import Scores
-from pbnotes._features.unit_rows import UnitRows
+from pbnotes._features.unit_rows import FULL, UnitRows
 from pbnotes._optim.objective import Objective, Term, positions
 from pbnotes._optim.solver import Solution, minimise
 from pbnotes._utils.domains import GIVEN_SHARE, Sample, given_share
@@ -63,11 +63,12 @@ class AdaptiveVote(GaussianVote):
         low, high, share = (
             automatic(scores, first) if share is None else held_at(share, scores, first)
         )
+        # Sparse rows have words to learn, which reorder them. Among dense ones and with no share to
+        # hold, a new order more often follows some other split, so only the threshold moves.
+        reorders = share is not None or source_rows.fill.mean() < 1 - FULL
         for step in range(1, N_STEPS + 1):
             rate = np.clip(np.mean(current > 0), low, high)
-            # With no share to hold, new weights could split the target by topic. So the first
-            # order stays, and only the threshold moves.
-            guesses = surest(first if share is None else current, rate, step / N_STEPS)
+            guesses = surest(current if reorders else first, rate, step / N_STEPS)
             # Φ_dis(a) ≤ 2·Φ_cvx(z·a), whatever the guess z.
             guessed = Term(CONVEX, target, 2 * A * np.abs(guesses), guesses)
             solution = minimise(

@@ -42,14 +42,29 @@ def automatic(scores: Scores, margins: Floats) -> Balance:
     change, share = scores.change(), scores.source_share
     if not change:
         return held_at(share, scores, margins)
-    if scores.is_out_of_range():  # No change of share does that, so the threshold may be far off.
+    own_rate, d = float(np.mean(margins > 0)), max(scores.separation, 0)
+    if not scores.is_out_of_range():
+        rates = [own_rate, _plausible_rate(share, scores, margins)]
+    elif change * (own_rate - 0.5) < 0.5 - phi(d / 2):
+        rates = [own_rate, share]
+    else:  # Not even a target of one class would be called so. The threshold may have to go back.
         rates = [share]
-    else:
-        rates = [_plausible_rate(share, scores, margins), float(np.mean(margins > 0))]
-    return Balance(max(rates), 1, None) if change > 0 else Balance(0, min(rates), None)
+    ends = (max(rates), 1) if change > 0 else (0, min(rates))
+    low, high = np.clip(ends, own_rate - _reach(d), own_rate + _reach(d))
+    return Balance(low, high, None)
+
+
+def _reach(separation: float) -> float:
+    """Return how far the rate may move: the share of the scores' variance that the label explains.
+
+    A model that explains little of the source has little right to move the target's labels.
+    """
+    return separation**2 / (separation**2 + 4)
 
 
 def _plausible_rate(share: float, scores: Scores, margins: Floats) -> float:
-    """Return the source-only model's rate, brought to between the share and its best rate."""
-    ends = sorted([share, best_rate(share, scores.separation)])
-    return float(np.clip(np.mean(margins > 0), *ends))
+    """Return the source-only model's rate, brought to within those that suit this share."""
+    rates = [share, best_rate(share, scores.separation)]
+    if share == scores.source_share:  # Scores are seldom Gaussian, and this rate has been seen.
+        rates.append(scores.source_rate)
+    return float(np.clip(np.mean(margins > 0), min(rates), max(rates)))

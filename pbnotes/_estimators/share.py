@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.optimize import brentq
 
-from pbnotes._features.unit_rows import UnitRows
+from pbnotes._features.unit_rows import FULL, UnitRows
 from pbnotes._optim.objective import Objective, Term
 from pbnotes._optim.solver import minimise
 from pbnotes._utils.types import Floats
@@ -24,6 +24,7 @@ class Scores:
     half_gap: float  #: the source classes' mean scores are ±half_gap
     variances: Floats  #: of the source negatives and positives
     source_share: float
+    source_rate: float  #: how much of the source the source-only model calls positive
     target_mean: float
     target_spread: float
     standard_error: float  #: of the difference between the domains' standardised means
@@ -33,7 +34,7 @@ class Scores:
         """Score each half of the source, and the target, with a model fitted on the other half.
 
         On its own rows a model is too sure of itself. `risk` is the source's loss, and `margins`
-        are any that rank the source rows, so that the halves do not depend on the rows' order.
+        are the source-only model's. They deal the rows out, so that their order does not matter.
         """
         signs, weights = np.asarray(risk.signs), risk.weights
         order, muting = np.lexsort((margins, signs)), _muting(source, target, weights)
@@ -52,6 +53,7 @@ class Scores:
             half_gap=(centres[1] - centres[0]) / 2,
             variances=np.sum(classes * (scores - centres[:, None]) ** 2, axis=1),
             source_share=float(share),
+            source_rate=float(np.average(margins > 0, weights=weights)),
             target_mean=float(np.mean(target_scores) - centres.mean()),
             target_spread=float(np.std(target_scores)),
             standard_error=np.sqrt(weights @ weights / weights.sum() ** 2 + 1 / target.shape[0]),
@@ -93,15 +95,17 @@ def _ratio(mean: float, spread: float) -> float:
 
 
 def _muting(source: UnitRows, target: UnitRows, weights: Floats) -> Floats | float:
-    """Return factors that shrink the weights of the columns that the target uses less.
+    """Return factors that shrink the weights of the sparse columns that the target uses less.
 
     Words that only the source uses take their votes with them, which would move every target score.
     """
-    if not source.columns_are_features:
+    if (source.fill > FULL).all():
         return 1.0
     n = target.shape[0]
     used, kept = (
         source.combine_squares(weights / weights.sum()),
         target.combine_squares(np.full(n, 1 / n)),
     )
-    return np.sqrt(np.divide(kept, used, out=np.ones(len(used)), where=kept < used))
+    return np.sqrt(
+        np.divide(kept, used, out=np.ones(len(used)), where=(kept < used) & (source.fill <= FULL))
+    )

@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from pbnotes._features.unit_rows import in_use
+from pbnotes._features.unit_rows import FULL, column_fill, in_use
 from pbnotes._utils.public import public
 from pbnotes._utils.types import Floats, Matrix
 
-FULL = 0.9  # Centring a column that is this full adds little to a sparse matrix.
 WIDEST = 3  # A column that spreads this many times as far as the informative ones has another unit.
 _ENOUGH_ROWS = 4096  # to tell a unit from another
 
@@ -56,7 +55,7 @@ def fit_rescaling(X: Matrix, signs: Floats) -> tuple[Rescaling | None, NDArray]:
         kept = np.concatenate([rows[:: 1 + 2 * len(rows) // _ENOUGH_ROWS] for rows in classes])
         X, signs = X[kept], signs[kept]
     used, X = in_use(sparse.csr_array(X))
-    full = np.bincount(X.indices, X.data != 0, X.shape[1]) > FULL * len(signs)
+    full = column_fill(X) > FULL  # Centring these adds little to a sparse matrix.
     centre = np.zeros(X.shape[1])
     if full.any():
         centre[full] = np.median(X[:, full].toarray(), axis=0)

@@ -12,6 +12,8 @@ from sklearn.utils.extmath import row_norms
 from pbnotes._utils.memory import batches
 from pbnotes._utils.types import Floats, Matrix
 
+FULL = 0.9  # A column is full if more of its entries than this are not zero.
+
 
 def norms(X: Matrix) -> Floats:
     """Return the Euclidean norm of each row, even where its square would overflow or vanish."""
@@ -28,6 +30,13 @@ def inverse_lengths(lengths: Floats, constant: float) -> Floats:
     """Return 1/‖(x, constant)‖ from ‖x‖. An all-zero row gets 0, hence the margin 0."""
     lengths = np.hypot(lengths, constant)
     return np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+
+
+def column_fill(X: Matrix) -> Floats:
+    """Return the share of each column's entries that are not zero."""
+    if sparse.issparse(X):
+        return np.bincount(X.indices, X.data != 0, X.shape[1]) / X.shape[0]
+    return np.count_nonzero(X, axis=0) / X.shape[0]
 
 
 def in_use(X: Matrix) -> tuple[NDArray | slice, Matrix]:
@@ -78,6 +87,13 @@ class UnitRows:
                 for rows in batches(*self.X.shape)
             )
         return np.append(sums, weights @ np.square(self.constant * self.scale))
+
+    @cached_property
+    def fill(self) -> Floats:
+        """The share of the rows that use each column. All use the constant, and a kernel factor."""
+        if not self.columns_are_features:
+            return np.ones(self.shape[1])
+        return np.append(column_fill(self.X), 1)
 
     @cached_property
     def _transposed(self) -> Matrix:

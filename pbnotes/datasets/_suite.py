@@ -16,7 +16,7 @@ from pbnotes._utils.parameters import one_of
 from pbnotes._utils.rows import stack
 from pbnotes._utils.types import Matrix
 from pbnotes.datasets._amazon import AMAZON_TASKS, DOMAINS, fetch_amazon
-from pbnotes.datasets._tables import FRESH_SPLITS, SPLITS, load_table
+from pbnotes.datasets._tables import FRESH_SPLITS, MORE_SPLITS, SPLITS, load_table
 from pbnotes.datasets._task import Task
 from pbnotes.datasets._texts import fetch_embedded_reviews, fetch_mixed_reviews
 
@@ -126,9 +126,8 @@ def _loaders(kind: str, download_if_missing: bool) -> Loaders:
             )
             for seed, (scanner, skewed, mixed) in cases
         }
-    return {
-        name: partial(load_table, name) for name in (SPLITS if kind == "tables" else FRESH_SPLITS)
-    }
+    splits = {"tables": SPLITS, "more tables": MORE_SPLITS, "fresh tables": FRESH_SPLITS}[kind]
+    return {name: partial(load_table, name) for name in splits}
 
 
 _BOTH = ("reviews", "tables")
@@ -140,6 +139,7 @@ _FAMILIES: dict[str, tuple[tuple[str, ...], Callable[[Task, Generator], Task]]] 
     "encoder, skewed": (("encoder",), _skewed_and_standardised),
     "tables": (("tables",), _unchanged),
     "digits": (("digits",), _unchanged),
+    "more tables": (("more tables",), _unchanged),
     "fresh tables": (("fresh tables",), _unchanged),
 }
 _CONTROLS: dict[str, tuple[tuple[str, ...], Callable[[Task, Generator], Task]]] = {

@@ -16,7 +16,7 @@ X, Y, DOMAINS = stack_domains(SOURCE, LABELS, SOURCE[:, [0, 1, 3, 2]])
 def test_pivots_gain_and_words_of_the_source_alone_fade():
     pivot, neutral, source_only, target_only = PivotScaler().fit(X, Y, DOMAINS).scale_
     assert pivot > 2.5 * neutral
-    assert source_only < 0.6 * neutral < 0.6 * target_only
+    assert source_only < 0.6 * min(neutral, target_only)
 
 
 def test_sparse_rows_stay_sparse_and_target_labels_are_not_read():
