@@ -1,41 +1,46 @@
 PYTHON ?= python3
+# Leave it empty for the newest version of everything.
+CONSTRAINTS ?= constraints.txt
 NOTEBOOKS ?= $(wildcard book/*/*.ipynb)
 # BLAS threads in each process. The tests already run one process on each core.
 THREADS ?= 1
-# Notebooks start their kernel from PATH.
-export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
-READY := .venv/.installed
+# Notebooks start their kernel from PATH.
+ACTIVE := PATH="$(CURDIR)/$(BIN):$$PATH"
 BLAS := $(foreach library,OMP OPENBLAS MKL,$(library)_NUM_THREADS=$(THREADS)) VECLIB_MAXIMUM_THREADS=$(THREADS)
 
-.PHONY: book test run lab data benchmark
+.PHONY: book test run lab data embeddings benchmark
 
 # From scratch, since Sphinx does not repeat the warnings of a page that it has cached.
-book: $(READY)
+book: install-book
 	rm -rf _build
 	$(BIN)/jupyter-book build --warningiserror --keep-going --quiet .
 	@test -f _build/html/book/index.html && echo "Open _build/html/index.html"
 
 # For example: make test PYTEST_ARGS="-k catoni" THREADS=2
-test: $(READY)
+test: install-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BLAS) $(BIN)/pytest --nbval --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(PYTEST_ARGS)
+	$(ACTIVE) $(BLAS) pytest --nbval --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(PYTEST_ARGS)
 
-run: $(READY)
-	$(BLAS) $(BIN)/python tools/run_notebooks.py $(NOTEBOOKS)
+run: install-dev
+	$(ACTIVE) $(BLAS) python tools/run_notebooks.py $(NOTEBOOKS)
 
-lab: $(READY)
-	$(BIN)/jupyter lab book
+lab: install-notebooks
+	$(ACTIVE) jupyter lab book
 
-data: $(READY)
+data: install-book
 	$(BIN)/python -m pbnotes.datasets
 
-benchmark: $(READY)
+embeddings: install-encoder
+	$(BIN)/python -m pbnotes.datasets --embed
+
+# Every table in book/results.
+benchmark: install-dev embeddings
+	$(BIN)/python -m benchmarks.suite
+	$(BIN)/python -m benchmarks.rivals
 	$(BIN)/python -m benchmarks.speed
 
-$(READY): pyproject.toml
-	test -d .venv || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
-	touch $@
+install-%:
+	@$(PYTHON) tools/environment.py $* $(CONSTRAINTS)

@@ -179,8 +179,8 @@ def dense(small: bool) -> Iterator[Row]:
 
 def kernel(small: bool) -> Iterator[Row]:
     """Peaks are the whole process's, and never fall, so the smaller case comes first."""
-    side = 500 if small else 50_000
-    for noise_columns in (0, 8):
+    side = 50_000
+    for noise_columns in some((0, 8), small):
         task = make_rotated_moons(n_source=side, n_target=side, random_state=1)
         rng = np.random.default_rng(0)
         task = Task(
@@ -214,8 +214,9 @@ def other(small: bool) -> Iterator[Row]:
             python, [sys.executable, "-c", "import sklearn.svm"]
         ),
     }
-    for case, call in some(calls.items(), small):
-        yield {"case": case, "seconds": seconds(call)}
+    for case, call in list(calls.items())[: 2 if small else None]:
+        positives = call().sum() if case.startswith("predict") else None
+        yield {"case": case, "seconds": seconds(call), "positives": positives}
 
 
 if __name__ == "__main__":

@@ -112,7 +112,7 @@ def choices(small: bool) -> Iterator[Row]:
             )
 
 
-def ablations(task: Task) -> Row:
+def ablations(task: Task, kernel: str = "linear") -> Row:
     first_order: list = []
 
     def in_first_order(scores: np.ndarray, rate: float, fraction: float) -> np.ndarray:
@@ -134,14 +134,28 @@ def ablations(task: Task) -> Row:
         "order never kept": [(adaptive, "FULL", -np.inf)],
         "all copies count": [(adaptive, "without_surplus_copies", lambda _, target: slice(None))],
     }
-    errors = {name: patched_error(PBDA(), task, *changes) for name, changes in parts.items()}
-    return {"PBGD3": target_error(PBGD3(), task)} | errors
+    errors = {
+        name: patched_error(PBDA(kernel=kernel), task, *changes) for name, changes in parts.items()
+    }
+    return {"PBGD3": target_error(PBGD3(kernel=kernel), task)} | errors
+
+
+def with_tiny_source(task: Task) -> Row:
+    rows = np.random.default_rng(0).permutation(len(task.y_source))[:60]
+    return ablations(replace(task, X_source=task.X_source[rows], y_source=task.y_source[rows]))
 
 
 def parts(small: bool) -> Iterator[Row]:
-    """PBDA with one part of the default taken out."""
-    for family, names, rows in for_each_task(ablations, FAMILIES + CONTROLS, small):
-        yield from ({"family": family, "task": n} | row for n, row in zip(names, rows, strict=True))
+    """PBDA with one part of the default taken out. Two more cases reach what the suite does not."""
+    cases = [
+        ("", ablations, FAMILIES + CONTROLS),
+        (", 60 source rows", with_tiny_source, ("reviews",)),
+        (", RBF", partial(ablations, kernel="rbf"), ("digits",)),
+    ]
+    for suffix, score, families in some(cases, small):
+        for family, names, rows in for_each_task(score, families, small):
+            for name, row in zip(names, rows, strict=True):
+                yield {"family": family + suffix, "task": name} | row
 
 
 if __name__ == "__main__":

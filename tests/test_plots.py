@@ -1,4 +1,7 @@
+import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
@@ -39,3 +42,17 @@ def test_terms_stack_up_to_the_bound(ax):
     plots.plot_bound_terms([0, 1], {"risk": [0.1, 0.2], "constant": 0.5}, [0.1, 0.3], ax=ax)
     assert_allclose([bar.get_y() + bar.get_height() for bar in ax.containers[-1]], [0.6, 0.7])
     assert set(ax.get_legend_handles_labels()[1]) == {"risk", "constant", "bounded quantity"}
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_frames_of_any_library_and_names_that_stay_text(ax, frame):
+    table = frame({"in $ or $^": X[:, 0], "height": X[:, 1]})
+    y = [*np.array(["$_$", "dear"])[Y[:60].astype(int)], *[None] * 40]
+    plots.plot_boundary(PBDA().fit(table, y), table, y, ax=ax).legend()
+    ax.figure.draw_without_rendering()  # As formulas, those names would not parse.
+    assert [len(group.get_offsets()) for group in ax.collections[2:]] == [30, 30, 40]
+
+
+def test_a_label_that_the_model_does_not_know_is_refused(ax):
+    with pytest.raises(ValueError, match="unknown label -1"):
+        plots.plot_margins(PBDA().fit(X, Y), X, np.nan_to_num(Y, nan=-1), ax=ax)

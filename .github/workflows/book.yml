@@ -20,25 +20,39 @@ jobs:
           - { python: "3.11", threads: 1 }
           - { python: "3.13", threads: 2 }
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
           cache: pip
-          cache-dependency-path: pyproject.toml
-      - uses: actions/cache@v4
+          cache-dependency-path: constraints.txt
+      - uses: actions/cache@v5
         with:
           path: ~/.cache/pbnotes
-          key: reviews-${{ hashFiles('pbnotes/datasets/amazon_checksums.txt') }}
+          key: reviews-${{ hashFiles('pbnotes/datasets/checksums.txt') }}
       - run: make data
       - run: make book
       - run: make test THREADS=${{ matrix.threads }} PYTEST_ARGS="--require-data --require-browser"
       - if: matrix.python == '3.11'
-        uses: actions/upload-pages-artifact@v3
+        uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
+
+  # Early warning of a new release that breaks us. Publishing does not wait for it.
+  unpinned:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    continue-on-error: true
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: make book test CONSTRAINTS=
 
   publish:
     if: github.ref == 'refs/heads/main' && github.event_name != 'pull_request'
@@ -53,4 +67,4 @@ jobs:
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

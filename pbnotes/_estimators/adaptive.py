@@ -41,6 +41,11 @@ class AdaptiveVote(GaussianVote):
     def _reads_target(self) -> bool:
         return self.target_balance is None or self._convex_weights()[1] > 0
 
+    def _fit_on_source(self, sample: Sample) -> Floats:
+        margins = super()._fit_on_source(sample)
+        self.labels_ = sample.labels.astype(int)
+        return margins
+
     def _solve(self, rows: UnitRows, sample: Sample, weights: Floats) -> Solution:
         self.target_balance_, self.labels_ = None, sample.labels.astype(int)
         if self.target_balance is None:

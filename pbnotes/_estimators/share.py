@@ -70,7 +70,7 @@ class Scores:
         A shift shrinks the target's scores by an unknown factor, which standardising cancels.
         """
         between = 4 * share * (1 - share) * self.half_gap**2
-        spread = np.sqrt(between + self.variances @ [1 - share, share])
+        spread = float(np.sqrt(between + self.variances @ [1 - share, share]))
         mixture = _ratio((2 * share - 1) * self.half_gap, spread)
         return _ratio(self.target_mean, self.target_spread) - mixture
 

@@ -2,7 +2,7 @@
 
 It is the pivoted Cholesky factor of Fine and Scheinberg (2001), "Efficient SVM Training Using
 Low-Rank Kernel Representations". The pivots come in blocks, picked in proportion to the residual
-diagonal as in Chen, Epperly, Tropp and Webber (2022), "Randomly Pivoted Cholesky", but at fixed
+diagonal as in Chen, Epperly, Tropp and Webber (2025), "Randomly Pivoted Cholesky", but at fixed
 quantiles.
 """
 

@@ -32,7 +32,7 @@ def read_labels(y: ArrayLike | None, size: int, *, warn: bool = False) -> tuple[
     column = nw.from_native(y, pass_through=True, allow_series=True)
     if isinstance(column, nw.Series):
         y = column.to_list()  # NumPy would make floats of a nullable column of integers.
-    elif isinstance(y, np.ma.MaskedArray):
+    elif hasattr(y, "tolist") and (np.ma.isMaskedArray(y) or not isinstance(y, np.ndarray)):
         y = y.tolist()
     # NumPy would make strings of a list that mixes strings with NaN.
     labels = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)

@@ -44,7 +44,8 @@ def stack(source: Matrix, target: Matrix) -> Matrix:
         return wrapped(_stack_frames(*frames))["rows"].alias(first.name).to_native()
     source, target = (X.to_list() if isinstance(X, nw.Series) else X for X in (first, second))
     if isinstance(source, list | tuple) and any(isinstance(row, str | dict) for row in source):
-        _require_same_width((len(source),), getattr(target, "shape", (len(target),)))
+        if any(isinstance(row, Sized) and not isinstance(row, str | dict) for row in target):
+            raise ValueError("The domains have different widths: only X_source has a text a row.")
         return [*source, *target]  # A NumPy array would pad every text to the longest.
     source, target = (X if sparse.issparse(X) else _array(X) for X in (source, target))
     if target.shape[0] == 0:

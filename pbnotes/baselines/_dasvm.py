@@ -155,7 +155,7 @@ class DASVM(Baseline):
             held = ~is_source & (labels != 0)
             flipped = held & (labels * scores < 0)
             in_margin = ~is_source & (labels == 0) & (np.abs(scores) <= 1)
-            leaving = np.count_nonzero(labels[is_source]) > staying
+            leaving = bool(np.count_nonzero(labels[is_source]) > staying)
             if not leaving and max(in_margin.sum(), flipped.sum()) <= few:
                 return
             ages = np.where(held & ~flipped, ages + 1, 0)

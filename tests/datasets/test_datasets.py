@@ -1,14 +1,23 @@
+import bz2
+import gzip
 import hashlib
 import threading
+import time
 from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.svm import LinearSVC
 
-from pbnotes.datasets import _files, fetch_amazon, load_svmlight_domains, make_rotated_moons
+from pbnotes.datasets import (
+    _files,
+    fetch_amazon,
+    fetch_amazon_text,
+    load_svmlight_domains,
+    make_rotated_moons,
+)
 
 FILES = {
     "books.dvd_source.svmlight": b"1 1:0.5 2:1\n-1 2:2\n",
@@ -25,6 +34,20 @@ def test_moons_turn_anticlockwise_about_their_centre():
     assert np.bincount(task.y_test).tolist() == [15, 15]
 
 
+class Moody(SimpleHTTPRequestHandler):
+    moods = None
+
+    def do_GET(self):
+        mood = self.moods.pop() if self.moods else None
+        if mood == "busy":
+            self.send_error(429)
+        elif mood == "silent":
+            time.sleep(1)
+            super().do_GET()
+        else:
+            super().do_GET()
+
+
 @pytest.fixture
 def mirror(tmp_path, monkeypatch):
     """Serve two tiny files on loopback, and return the served folder and the empty cache."""
@@ -34,7 +57,8 @@ def mirror(tmp_path, monkeypatch):
         (served / name).write_bytes(content)
         digest = hashlib.sha256(content).hexdigest()
         monkeypatch.setitem(_files.CHECKSUMS, f"amazon-tfidf/{name}", digest)
-    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served))
+    monkeypatch.setattr(Moody, "moods", [])
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Moody, directory=served))
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
     monkeypatch.setattr(_files, "URLS", {"amazon-tfidf": f"http://127.0.0.1:{server.server_port}/"})
     monkeypatch.setattr(_files, "user_cache_path", lambda _: cache)
@@ -64,6 +88,33 @@ def test_a_failed_download_says_what_to_do_and_leaves_nothing(mirror, content):
     with pytest.raises(OSError, match="make data"):
         fetch_amazon("books", "dvd")
     assert list(cache.glob("*")) == []
+
+
+def test_a_busy_server_is_asked_again(mirror, monkeypatch):
+    monkeypatch.setattr(_files, "RETRIES", 1)
+    Moody.moods.append("busy")
+    assert fetch_amazon("books", "dvd").y_source.tolist() == [1, 0]
+    assert not Moody.moods
+
+
+def test_a_silent_server_is_given_up_on(mirror, monkeypatch):
+    monkeypatch.setattr(_files, "TIMEOUT", 0.1)
+    Moody.moods.append("silent")
+    with pytest.raises(OSError, match="timed out"):
+        fetch_amazon("books", "dvd")
+
+
+def test_raw_reviews_download_into_their_folders_and_keep_only_the_text(mirror, monkeypatch):
+    served, _ = mirror
+    (served / "books").mkdir()
+    for mood, text in ("negative", "Dull &\nslow"), ("positive", "Très bien <3"):
+        content = f"<reviewer>\nA name\n</reviewer>\n<review_text>\n{text}\n</review_text>".encode()
+        (served / f"books/{mood}.review").write_bytes(content)
+        digest = hashlib.sha256(content).hexdigest()
+        monkeypatch.setitem(_files.CHECKSUMS, f"amazon-text/books/{mood}.review", digest)
+    _files.URLS["amazon-text"] = _files.URLS["amazon-tfidf"]
+    texts, labels = fetch_amazon_text("books")
+    assert (texts, labels.tolist()) == (["Dull &\nslow", "Très bien <3"], [0, 1])
 
 
 def test_a_named_folder_is_only_read(mirror, monkeypatch):
@@ -123,10 +174,33 @@ def test_svmlight_files_keep_their_columns_aligned(tmp_path, base, save):
     assert source.indices.dtype == np.int32
 
 
+@pytest.mark.parametrize(("suffix", "pack"), [(".gz", gzip.compress), (".bz2", bz2.compress)])
+def test_packed_svmlight_files(tmp_path, suffix, pack):
+    path = tmp_path / f"rows{suffix}"
+    path.write_bytes(pack(b"1 1:2 3:4\n"))
+    assert_array_equal(load_svmlight_domains(str(path))[0][0].toarray(), [[2, 0, 4]])
+    path.write_bytes(pack(b"1 1:2 3:4\n")[:-9])
+    with pytest.raises(ValueError, match=f"Could not read .*rows{suffix}"):
+        load_svmlight_domains(path)
+
+
+def test_a_later_svmlight_file_takes_the_models_width(tmp_path):
+    (path := tmp_path / "later").write_text("0 2:5\n")
+    for zero_based, row in (True, [0, 0, 5, 0]), (False, [0, 5, 0, 0]):
+        ((X, _),) = load_svmlight_domains(path, n_features=4, zero_based=zero_based)
+        assert_array_equal(X.toarray(), [row])
+    with pytest.raises(ValueError, match="State zero_based"):
+        load_svmlight_domains(path, n_features=4)
+    with pytest.raises(ValueError, match="later has 2 columns, but n_features is 1"):
+        load_svmlight_domains(path, n_features=1, zero_based=False)
+
+
 def test_a_malformed_svmlight_file_is_refused(tmp_path):
     (tmp_path / "table.csv").write_text("label,a,b\n1,2,3\n")
-    with pytest.raises(ValueError, match=r"table\.csv.*svmlight"):
-        load_svmlight_domains(tmp_path / "table.csv")
+    (tmp_path / "sound").write_text("1 1:2\n")
+    with pytest.raises(ValueError, match=r"table\.csv as svmlight") as error:
+        load_svmlight_domains(tmp_path / "sound", tmp_path / "table.csv")
+    assert "sound" not in str(error.value)
 
 
 def test_an_empty_svmlight_file_is_refused(tmp_path):

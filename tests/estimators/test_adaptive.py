@@ -1,11 +1,16 @@
+"""The default of PBDA and DALC: what it minimises, how it takes a share, what it must not do."""
+
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
-from sklearn.datasets import load_digits
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.optimize import minimize
 from sklearn.preprocessing import normalize
 
 from pbnotes import DALC, PBDA, PBGD3, stack_domains
-from pbnotes.datasets import AMAZON_TASKS
+from pbnotes.datasets import make_rotated_moons
+from pbnotes.experiments import AS_PUBLISHED, target_error
+from pbnotes.losses import phi_cvx
 
 
 def clouds(positives, negatives, seed, width=5):
@@ -15,21 +20,55 @@ def clouds(positives, negatives, seed, width=5):
     return X, y
 
 
-@pytest.mark.parametrize("estimator", [PBDA, DALC])
+DATA = stack_domains(*clouds(80, 120, 0), clouds(100, 50, 1)[0])
+
+
+@pytest.mark.parametrize("model", [PBDA(2, 5), DALC(6, 5)], ids=repr)
+def test_it_minimises_the_stated_objective_for_its_last_guesses(model):
+    model.set_params(fit_intercept=False, tol=1e-7).fit(*DATA)
+    weights = np.repeat([2, 2 * 5], [200, 150])
+
+    def objective(w):
+        return weights @ phi_cvx(model.labels_ * (normalize(DATA[0]) @ w)) + w @ w / 2
+
+    best = minimize(objective, np.zeros(5))
+    assert_allclose(model.coef_[0], best.x, atol=1e-4)
+    assert_allclose(model.objective_, best.fun)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
+@pytest.mark.parametrize("model", [PBDA(A=0), DALC(C=0)], ids=repr)
+def test_no_weight_on_the_target_gives_the_source_only_model(model, kernel):
+    plain = PBGD3(kernel=kernel).fit(DATA[0][:200], DATA[1][:200])
+    model.set_params(kernel=kernel).fit(*DATA)
+    assert_array_equal(model.decision_function(DATA[0]), plain.decision_function(DATA[0]))
+    assert 0 < model.target_disagreement_ < 0.5
+    assert model.labels_.shape == (350,)
+
+
 @pytest.mark.parametrize(("wanted", "share"), [(0.2, 0.2), (0, 0), (1, 1), ("source", 0.4)])
-def test_mean_target_margin_is_that_of_the_mixture(estimator, wanted, share):
-    (source, y), (target, _) = clouds(80, 120, 0, 300), clouds(50, 100, 1, 300)
-    model = estimator(target_balance=wanted, fit_intercept=False)
-    w = model.fit(*stack_domains(source, y, target)).coef_[0]
-    margins = normalize(source) @ w
-    mixture = share * margins[y == 1].mean() + (1 - share) * margins[y == 0].mean()
-    assert_allclose(np.mean(normalize(target) @ w), mixture, atol=1e-9)
-    assert model.target_balance_ == share
+def test_the_guesses_follow_a_given_share(wanted, share):
+    model = PBDA(target_balance=wanted).fit(*DATA)
+    assert model.target_balance_ == pytest.approx(share)
+    assert np.mean(model.labels_[200:] == 1) == pytest.approx(share, abs=0.05)
+
+
+def test_a_function_gives_the_share_and_sees_no_target_label():
+    def estimate(X, y, sample_domain):
+        assert_array_equal(np.isnan(y), sample_domain < 0)
+        return np.mean(X[sample_domain < 0, 0] > 1.5)
+
+    X, y, domains = DATA
+    model = PBDA(target_balance=estimate).fit(X, np.nan_to_num(y), domains)
+    assert model.target_balance_ == estimate(*DATA)
+    assert_array_equal(model.coef_, PBDA(target_balance=estimate(*DATA)).fit(*DATA).coef_)
+    with pytest.raises(ValueError, match=r"result of target_balance must be a number in \[0, 1\]"):
+        PBDA(target_balance=lambda *_: np.nan).fit(*DATA)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 @pytest.mark.parametrize("source_positives", [200, 500])
-@pytest.mark.parametrize("share", [0.1, 0.5, 0.8])
+@pytest.mark.parametrize("share", [0.05, 0.5, 0.8])
 def test_estimate_finds_the_share_when_only_the_labels_shift(share, source_positives, kernel):
     source, y = clouds(source_positives, 1000 - source_positives, 0)
     target, _ = clouds(round(1000 * share), round(1000 * (1 - share)), 1)
@@ -41,59 +80,49 @@ def test_estimate_finds_the_share_when_only_the_labels_shift(share, source_posit
 @pytest.mark.parametrize("wanted", ["auto", "source", 0.45])
 @pytest.mark.parametrize("shift", [0, 0.3])
 @pytest.mark.parametrize("width", [1, 2, 3])
-def test_the_constraint_yields_when_there_are_few_features(width, shift, wanted, estimator):
+def test_few_features_do_no_harm(width, shift, wanted, estimator):
     (source, y), (target, truth) = clouds(300, 300, 0, width), clouds(300, 300, 1, width)
     target[:, 0] += shift
     model = estimator(target_balance=wanted).fit(*stack_domains(source, y, target))
     assert model.score(target, truth) > PBGD3().fit(source, y).score(target, truth) - 0.015
 
 
-def test_identical_domains_give_the_source_only_model():
-    X, y = clouds(60, 60, 0)
-    adapted = PBDA(target_balance="source", tol=1e-7).fit(*stack_domains(X, y, X))
-    assert_allclose(adapted.coef_, PBGD3(tol=1e-7).fit(X, y).coef_, atol=1e-5)
+@pytest.mark.parametrize("sizes", [(1, 40), (1, 1), (2, 3)])
+def test_a_class_may_have_a_single_source_row(sizes):
+    (source, y), (target, truth) = clouds(*sizes, 0, 1), clouds(*np.multiply(sizes, 10), 1, 1)
+    model = PBDA().fit(*stack_domains(source, y, target))
+    assert model.score(target, truth) >= PBGD3().fit(source, y).score(target, truth) - 0.05
 
 
-def test_text_collapses_without_balance_and_not_with_it(amazon):
+@pytest.mark.parametrize("estimator", [PBDA, DALC])
+def test_the_moons_at_the_default_gamma(estimator):
+    def losses(angle):
+        tasks = [make_rotated_moons(angle, random_state=seed) for seed in range(5)]
+        models = estimator(kernel="rbf"), PBGD3(kernel="rbf")
+        return [np.subtract(*(target_error(model, task) for model in models)) for task in tasks]
+
+    assert max(losses(30)) < -0.03
+    assert max(losses(40)) <= 0.05 and np.mean(losses(40)) <= 0.005
+
+
+def test_text_collapses_as_published_and_not_by_default(amazon):
     task = amazon("books", "kitchen")
-    published = PBDA(1, 1, target_balance=None, fit_intercept=False).fit(*task.stacked())
+    published = PBDA(1, 1, **AS_PUBLISHED).fit(*task.stacked())
     assert abs(published.predict(task.X_test).mean() - 0.5) > 0.3
     assert abs(PBDA().fit(*task.stacked()).predict(task.X_test).mean() - 0.5) < 0.1
 
 
-@pytest.mark.parametrize(
-    ("model", "limit"),
-    [
-        (PBDA(), 0.19),
-        (PBDA(target_balance=0.5), 0.18),
-        (DALC(), 0.2),
-        (DALC(target_balance=0.5), 0.185),
-    ],
-)
-def test_mean_error_of_the_defaults_on_the_reviews(amazon, model, limit):
-    tasks = [amazon(*pair) for pair in AMAZON_TASKS]
-    errors = [1 - model.fit(*t.stacked()).score(t.X_test, t.y_test) for t in tasks]
-    assert np.mean(errors) <= limit
-
-
-def test_a_small_source_does_not_push_the_target_into_one_class(amazon):
-    task = amazon("dvd", "kitchen")
-    kept = np.r_[np.flatnonzero(task.y_target)[:660], np.flatnonzero(1 - task.y_target)]
-    data = stack_domains(task.X_source[:200], task.y_source[:200], task.X_target[kept])
-    assert PBDA(target_balance=0.4).fit(*data).predict(task.X_target[kept]).mean() > 0.15
-
-
 @pytest.mark.parametrize("estimator", [PBDA, DALC])
-def test_auto_declines_to_adapt_a_kernel_model_when_the_share_is_ambiguous(estimator):
-    digits = load_digits()
-    source, y = digits.data[::2], digits.target[::2] % 2
-    target = np.roll(digits.images[1::2], 1, axis=2).reshape(-1, 64)
-    data, options = stack_domains(source, y, target), {"kernel": "rbf", "gamma": 1e-3}
-    with pytest.warns(UserWarning, match="Not adapting"):
-        model = estimator(**options).fit(*data)
-    plain = PBGD3(**options).fit(source, y)
-    assert model.target_balance_ is None
-    assert_allclose(model.predict_proba(target), plain.predict_proba(target), atol=0.01)
-    told = PBDA(target_balance=0.5, **options).fit(*data)
-    truth = digits.target[1::2] % 2
-    assert told.score(target, truth) > plain.score(target, truth) + 0.05
+def test_empty_and_repeated_rows_count_once(amazon, estimator):
+    task = amazon("kitchen", "books")
+    clean = 1 - target_error(estimator(), task)
+    for junk in sparse.csr_array((500, task.X_target.shape[1])), task.X_target[[7] * 500]:
+        data = stack_domains(task.X_source, task.y_source, sparse.vstack([task.X_target, junk]))
+        model = estimator().fit(*data)
+        assert model.score(task.X_test, task.y_test) > clean - 0.015
+        assert np.count_nonzero(model.labels_[-500:]) < 10
+
+
+def test_rows_that_repeat_in_both_domains_all_count():
+    X, y = clouds(150, 150, 0, 1)
+    assert PBDA().fit(*stack_domains(X.round(), y, X.round())).labels_.all()

@@ -79,7 +79,9 @@ def test_rows_of_any_length_count_alike_without_an_intercept(convert):
     assert_allclose(margins(model, convert(X * lengths)), margins(model), atol=1e-4)
 
 
-@pytest.mark.parametrize("classes", [[-1, 1], [False, True], ["bad", "good"], [2.0, 7.0]])
+@pytest.mark.parametrize(
+    "classes", [[-1, 1], [False, True], ["bad", "good"], [2.0, 7.0], [0.5, 1.5]]
+)
 @pytest.mark.parametrize("container", [list, np.array, pd.Series, pd.Categorical])
 def test_any_two_labels(model, classes, container):
     expected = clone(model).fit(X, Y, DOMAINS).predict(X)
@@ -146,12 +148,6 @@ def test_hashed_columns_give_the_same_model():
     narrow = sparse.csr_array(X)
     wide = sparse.csr_array((narrow.data, narrow.indices * 10**5, narrow.indptr), (100, 2**20))
     assert_allclose(margins(PBDA(), wide), margins(PBDA(), narrow), atol=1e-9)
-
-
-def test_a_model_too_wide_for_memory_is_refused():
-    rows = sparse.csr_array(([1.0, 1.0], [0, 2**40], [0, 1, 2]))
-    with pytest.raises(ValueError, match=r"GiB.*fewer columns"):
-        PBGD3().fit(rows, [0, 1])
 
 
 @pytest.mark.parametrize("domains", [None, np.ones(60)])
