@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import brentq
 
 from pbnotes._features.unit_rows import FULL, UnitRows
@@ -95,17 +96,21 @@ def _ratio(mean: float, spread: float) -> float:
 
 
 def _muting(source: UnitRows, target: UnitRows, weights: Floats) -> Floats | float:
-    """Return factors that shrink the weights of the sparse columns that the target uses less.
+    """Return factors that shrink the weights of the columns that the target has lost.
 
-    Words that only the source uses take their votes with them, which would move every target score.
+    A word that it seldom uses, or a sensor that is stuck, would move every target score alike.
     """
-    if (source.fill > FULL).all():
+    if not source.columns_are_features:
         return 1.0
-    n = target.shape[0]
-    used, kept = (
-        source.combine_squares(weights / weights.sum()),
-        target.combine_squares(np.full(n, 1 / n)),
-    )
-    return np.sqrt(
-        np.divide(kept, used, out=np.ones(len(used)), where=(kept < used) & (source.fill <= FULL))
-    )
+    n, full = target.shape[0], source.fill > FULL
+    factors = np.ones(source.shape[1])
+    if not full.all():
+        used = source.combine_squares(weights / weights.sum())
+        kept = target.combine_squares(np.full(n, 1 / n))
+        np.sqrt(np.divide(kept, used, out=factors, where=(kept < used) & ~full), out=factors)
+    if len(columns := np.flatnonzero(full[:-1])):
+        entries = target.X[:, columns]
+        factors[columns] = (
+            np.ptp(entries.toarray() if sparse.issparse(entries) else entries, axis=0) > 0
+        )
+    return factors

@@ -8,8 +8,8 @@ there, at the cost of two passes over the data. Whenever it pays, s moves to the
 fixed point ∇f + s·∇g = 0, with g = 0 or s = A·sign(g): the conditions for the true objective.
 
 The rounding follows Bertsekas (1982), "Constrained Optimization and
-Lagrange Multiplier Methods". The search in a subspace follows Narkiss and Zibulevsky
-(2005), "Sequential Subspace Optimization Method for Large-Scale Unconstrained Problems".
+Lagrange Multiplier Methods". The search is sequential subspace optimisation: see Zibulevsky
+(2013), "Speeding-Up Convergence via Sequential Subspace Optimization", arXiv:1401.0159.
 """
 
 from dataclasses import dataclass

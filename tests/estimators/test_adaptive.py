@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.optimize import minimize
+from sklearn.datasets import load_digits
 from sklearn.preprocessing import normalize
 
 from pbnotes import DALC, PBDA, PBGD3, stack_domains
@@ -103,6 +104,17 @@ def test_the_moons_at_the_default_gamma(estimator):
 
     assert max(losses(30)) < -0.03
     assert max(losses(40)) <= 0.05 and np.mean(losses(40)) <= 0.005
+
+
+def test_columns_that_go_dead_do_not_pass_for_a_change_of_share():
+    digits = load_digits()
+    order = np.random.default_rng(0).permutation(len(digits.target))
+    (source, target), (y, truth) = (
+        np.array_split(a[order], 2) for a in (digits.data, digits.target % 2)
+    )
+    target[:, :16] = 0
+    assert PBGD3().fit(source, y).score(target, truth) < 0.7
+    assert PBDA().fit(*stack_domains(source, y, target)).score(target, truth) > 0.85
 
 
 def test_text_collapses_as_published_and_not_by_default(amazon):
