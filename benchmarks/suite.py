@@ -112,6 +112,10 @@ def choices(small: bool) -> Iterator[Row]:
             )
 
 
+def as_if_muted(scores: share.Scores, margins: np.ndarray) -> balance.Balance:
+    return balance.automatic(replace(scores, muted=True), margins)
+
+
 def ablations(task: Task, kernel: str = "linear") -> Row:
     first_order: list = []
 
@@ -129,6 +133,7 @@ def ablations(task: Task, kernel: str = "linear") -> Row:
         "rate = share": [(balance, "best_rate", lambda share, _: share)],
         "no floor on separation": [(balance, "_LEAST_SEPARATION", 1e-3)],
         "never out of range": [(share.Scores, "is_out_of_range", lambda _: False)],
+        "kernels move too": [(adaptive, "automatic", as_if_muted)],
         "no limit on reach": [(balance, "_reach", lambda _: 1)],
         "order always kept": [(adaptive, "surest", in_first_order)],
         "order never kept": [(adaptive, "FULL", -np.inf)],
@@ -141,7 +146,8 @@ def ablations(task: Task, kernel: str = "linear") -> Row:
 
 
 def with_tiny_source(task: Task) -> Row:
-    rows = np.random.default_rng(0).permutation(len(task.y_source))[:60]
+    rng = np.random.default_rng(task.X_source.shape[1])  # Each task has its own vocabulary.
+    rows = rng.permutation(len(task.y_source))[:60]
     return ablations(replace(task, X_source=task.X_source[rows], y_source=task.y_source[rows]))
 
 

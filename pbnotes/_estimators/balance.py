@@ -40,9 +40,11 @@ def held_at(share: float, scores: Scores, margins: Floats) -> Balance:
 def automatic(scores: Scores, margins: Floats) -> Balance:
     """Hold the source's share, unless the scores contradict it. Then let it move their way only."""
     change, share = scores.change(), scores.source_share
+    own_rate, d = float(np.mean(margins > 0)), max(scores.separation, 0)
+    if not scores.muted:  # Then a shift can pass for a change of share, or hide one.
+        return Balance(own_rate, own_rate, None if change else share)
     if not change:
         return held_at(share, scores, margins)
-    own_rate, d = float(np.mean(margins > 0)), max(scores.separation, 0)
     if not scores.is_out_of_range():
         rates = [own_rate, _plausible_rate(share, scores, margins)]
     elif change * (own_rate - 0.5) < 0.5 - phi(d / 2):

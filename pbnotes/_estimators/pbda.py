@@ -50,7 +50,8 @@ class PBDA(AdaptiveVote):
         The share of `classes_[1]` in the target, which sets how many rows are guessed positive.
         Give the number if you know it, or a function `f(X, y, sample_domain)` that estimates it;
         `y` is NaN on the target rows. "source" copies the source's share. "auto" does so too,
-        unless the target's scores contradict it, and then lets the share move their way.
+        unless the target's scores contradict it, and then lets the share move their way. With a
+        kernel, it keeps the share that the source-only model predicts: give the number if you can.
         None selects the published objective. The aim is the least error, so a rare class is
         predicted less often than it occurs.
 

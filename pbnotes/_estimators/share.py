@@ -28,6 +28,7 @@ class Scores:
     source_rate: float  #: how much of the source the source-only model calls positive
     target_mean: float
     target_spread: float
+    muted: bool  #: False with a kernel, which has no columns to mute
     standard_error: float  #: of the difference between the domains' standardised means
 
     @classmethod
@@ -57,6 +58,7 @@ class Scores:
             source_rate=float(np.average(margins > 0, weights=weights)),
             target_mean=float(np.mean(target_scores) - centres.mean()),
             target_spread=float(np.std(target_scores)),
+            muted=source.columns_are_features,
             standard_error=np.sqrt(weights @ weights / weights.sum() ** 2 + 1 / target.shape[0]),
         )
 
@@ -108,9 +110,10 @@ def _muting(source: UnitRows, target: UnitRows, weights: Floats) -> Floats | flo
         used = source.combine_squares(weights / weights.sum())
         kept = target.combine_squares(np.full(n, 1 / n))
         np.sqrt(np.divide(kept, used, out=factors, where=(kept < used) & ~full), out=factors)
-    if len(columns := np.flatnonzero(full[:-1])):
-        entries = target.X[:, columns]
-        factors[columns] = (
-            np.ptp(entries.toarray() if sparse.issparse(entries) else entries, axis=0) > 0
-        )
+    factors[target.fill == 0] = 0
+    columns = np.flatnonzero(target.fill[:-1] == 1)
+    entries = target.X[:, columns]
+    factors[columns] *= (
+        np.ptp(entries.toarray() if sparse.issparse(entries) else entries, axis=0) > 0
+    )
     return factors
