@@ -50,7 +50,7 @@ def pytest_configure():
 @cache
 def _notebook_needs_reviews(path):
     text = path.read_text(encoding="utf-8") if path.suffix == ".ipynb" else ""
-    return re.search(r"\b(fetch_amazon|fetch_mixed_reviews|load_family)\w*\(", text)
+    return re.search(r"\bfetch_(amazon|mixed)\w*\(", text)
 
 
 def pytest_collection_modifyitems(config, items):

@@ -117,13 +117,6 @@ def as_if_muted(scores: share.Scores, margins: np.ndarray) -> balance.Balance:
 
 
 def ablations(task: Task, kernel: str = "linear") -> Row:
-    first_order: list = []
-
-    def in_first_order(scores: np.ndarray, rate: float, fraction: float) -> np.ndarray:
-        first_order.append(scores)
-        return surest(first_order[0], rate, fraction)
-
-    surest = adaptive.surest
     parts: dict[str, list[tuple[Any, str, Any]]] = {
         "PBDA": [],
         "one step": [(adaptive, "N_STEPS", 1)],
@@ -135,8 +128,8 @@ def ablations(task: Task, kernel: str = "linear") -> Row:
         "never out of range": [(share.Scores, "is_out_of_range", lambda _: False)],
         "kernels move too": [(adaptive, "automatic", as_if_muted)],
         "no limit on reach": [(balance, "_reach", lambda _: 1)],
-        "order always kept": [(adaptive, "surest", in_first_order)],
-        "order never kept": [(adaptive, "FULL", -np.inf)],
+        "order always kept": [(adaptive, "_reorders", lambda *_: False)],
+        "order never kept": [(adaptive, "_reorders", lambda *_: True)],
         "all copies count": [(adaptive, "without_surplus_copies", lambda _, target: slice(None))],
     }
     errors = {

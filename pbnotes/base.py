@@ -183,10 +183,9 @@ class GaussianVote(GaussianMarginClassifier):
         X = reference = sample.X
         rescaling = None
         if constant == "auto" and free_units:
-            source = positions(sample.is_source)
-            rescaling, centred = fit_rescaling(X[source], sample.signs)
+            rescaling, centred = fit_rescaling(X, sample.labels)
             X = rescaled(X, rescaling)
-            reference = X[source]
+            reference = X[positions(sample.is_source)]
         if self.kernel == "linear":
             size = linear_constant(reference, centred) if isinstance(constant, str) else constant
             return LinearMap(X, size), rescaling

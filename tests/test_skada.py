@@ -16,7 +16,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import StandardScaler
 
-from pbnotes import DALC, PBDA, PBGD3
+from pbnotes import DALC, PBDA, PBGD3, GridVote
 from pbnotes.baselines import CODA, DASVM
 from pbnotes.datasets import make_rotated_moons
 
@@ -105,12 +105,22 @@ def scorers_take_a_bare_estimator(estimator):
         assert np.isfinite(search.fit(X, MASKED.copy(), sample_domain=DOMAINS).best_score_)
 
 
+def a_search_masks_the_target_for_a_transport_adapter(estimator):
+    from skada import OTMappingAdapter, make_da_pipeline
+
+    pipeline = make_da_pipeline(OTMappingAdapter(), estimator)
+    expected = clone(pipeline).fit(X, MASKED.copy(), sample_domain=DOMAINS).predict_proba(X[60:])
+    for y in Y, MASKED:
+        assert_allclose(GridVote(pipeline, {}).fit(X, y, DOMAINS).predict_proba(X[60:]), expected)
+
+
 CASES = {
     f"{check.__name__}-{type(estimator).__name__}": (check, estimator)
     for check, estimators in [
         (pipeline_matches_a_direct_fit, ESTIMATORS),
         (follows_an_adapter, ESTIMATORS),
         (scorers_score, ESTIMATORS),
+        (a_search_masks_the_target_for_a_transport_adapter, ESTIMATORS[1:2]),
         (scorers_take_a_bare_estimator, ESTIMATORS),
         (grid_search_uses_a_scorer, ESTIMATORS[:3]),
     ]

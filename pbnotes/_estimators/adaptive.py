@@ -9,7 +9,7 @@ import numpy as np
 from pbnotes._estimators.balance import automatic, held_at
 from pbnotes._estimators.guesses import surest, without_surplus_copies
 from pbnotes._estimators.share import Scores
-from pbnotes._features.unit_rows import FULL, UnitRows
+from pbnotes._features.unit_rows import UnitRows
 from pbnotes._optim.objective import Objective, Term, positions
 from pbnotes._optim.solver import Solution, minimise
 from pbnotes._utils.domains import GIVEN_SHARE, Sample, given_share
@@ -20,6 +20,14 @@ from pbnotes.losses import CONVEX
 
 N_STEPS = 4  # Tuned on the shift suite.
 _STEP_TOL = 0.03  # Before the last step, only the order and the signs of the margins are read.
+
+
+def _reorders(rows: UnitRows, held_share: float | None) -> bool:
+    """Return whether each step ranks the target afresh, or only moves the threshold.
+
+    Sparse rows have words to learn. Dense ones, with no share to hold, may drift to another split.
+    """
+    return held_share is not None or rows.is_sparse
 
 
 class AdaptiveVote(GaussianVote):
@@ -68,9 +76,7 @@ class AdaptiveVote(GaussianVote):
         low, high, share = (
             automatic(scores, first) if share is None else held_at(share, scores, first)
         )
-        # Sparse rows have words to learn, which reorder them. Among dense ones and with no share to
-        # hold, a new order more often follows some other split, so only the threshold moves.
-        reorders = share is not None or source_rows.fill.mean() < 1 - FULL
+        reorders = _reorders(source_rows, share)
         for step in range(1, N_STEPS + 1):
             rate = np.clip(np.mean(current > 0), low, high)
             guesses = surest(current if reorders else first, rate, step / N_STEPS)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import brentq
 
 from pbnotes._features.unit_rows import FULL, UnitRows
 from pbnotes._optim.objective import Objective, Term
 from pbnotes._optim.solver import minimise
+from pbnotes._utils.memory import batches
 from pbnotes._utils.types import Floats
 from pbnotes.losses import CONVEX
 
@@ -110,10 +110,13 @@ def _muting(source: UnitRows, target: UnitRows, weights: Floats) -> Floats | flo
         used = source.combine_squares(weights / weights.sum())
         kept = target.combine_squares(np.full(n, 1 / n))
         np.sqrt(np.divide(kept, used, out=factors, where=(kept < used) & ~full), out=factors)
-    factors[target.fill == 0] = 0
-    columns = np.flatnonzero(target.fill[:-1] == 1)
-    entries = target.X[:, columns]
-    factors[columns] *= (
-        np.ptp(entries.toarray() if sparse.issparse(entries) else entries, axis=0) > 0
-    )
+
+    # A target may be one group of the source. Then the column that names the group still counts.
+    common = source.fill > (FULL if source.is_sparse else 1 - FULL)
+    columns = np.flatnonzero((common | (target.fill == 1))[:-1])
+    for batch in batches(len(columns), source.shape[0] + n):
+        seen, new = source.columns(columns[batch]), target.columns(columns[batch])
+        stuck = (new == new[0]).all(axis=0) & (np.mean(seen == new[0], axis=0) < 1 - FULL)
+        two_valued = ((seen == seen.min(axis=0)) | (seen == seen.max(axis=0))).all(axis=0)
+        factors[columns[batch]] = np.select([two_valued, stuck], [1, 0], factors[columns[batch]])
     return factors

@@ -11,7 +11,7 @@ from pbnotes._utils.public import public
 from pbnotes._utils.types import Floats, Matrix
 
 WIDEST = 3  # A column that spreads this many times as far as the informative ones has another unit.
-_ENOUGH_ROWS = 4096  # to tell a unit from another
+_ENOUGH_ROWS = 4096  # of a class, to tell a unit from another
 
 
 @public("pbnotes.base")
@@ -43,23 +43,34 @@ def _shifted(X: Matrix, shift: Floats) -> sparse.csr_array:
     return sparse.csr_array(X) - ones @ sparse.csr_array(shift[None])
 
 
-def fit_rescaling(X: Matrix, signs: Floats) -> tuple[Rescaling | None, NDArray]:
-    """Return the rescaling for these source rows, or None if they need none, and the full columns.
+def fit_rescaling(X: Matrix, labels: Floats) -> tuple[Rescaling | None, NDArray]:
+    """Return the rescaling for these rows, or None if they need none, and the centred columns.
 
     Full columns are centred on their median. Columns that spread far more than those which predict
     the label are shrunk. Standardising them all would inflate the rare and the noisy ones.
+    Target rows, whose label is 0, only give a unit to the columns that the source never uses.
     """
     width = X.shape[1]
-    if len(signs) > _ENOUGH_ROWS:  # The rows are evenly spaced within each class.
-        classes = (np.flatnonzero(signs == sign) for sign in (-1, 1))
-        kept = np.concatenate([rows[:: 1 + 2 * len(rows) // _ENOUGH_ROWS] for rows in classes])
-        X, signs = X[kept], signs[kept]
-    used, X = in_use(sparse.csr_array(X))
+    groups = [np.flatnonzero(labels == label) for label in (-1, 1, 0)]
+    *classes, target = (rows[:: 1 + len(rows) // _ENOUGH_ROWS] for rows in groups)
+    source = np.concatenate(classes)
+    used, X = in_use(sparse.csr_array(X[np.append(source, target)]))
+    X, X_target = X[: len(source)], X[len(source) :]
+
     full = column_fill(X) > FULL  # Centring these adds little to a sparse matrix.
     centre = np.zeros(X.shape[1])
     if full.any():
         centre[full] = np.median(X[:, full].toarray(), axis=0)
-    factors = _excess_spread(_shifted(X, centre), signs)
+    X = _shifted(X, centre)
+    units, spreads = _units_and_spreads(X)
+    unseen = spreads == 0
+    X_target.data *= unseen[X_target.indices]
+    X_target.eliminate_zeros()
+    spreads = (spreads + _units_and_spreads(X_target)[1]) / _informative_unit(
+        X, units, labels[source]
+    )
+    factors = np.where(spreads > WIDEST, spreads, 1.0)
+    factors[full & unseen] = np.inf  # A constant, such as a date, says nothing and may move later.
     if not full.any() and factors.max() == 1:
         return None, np.empty(0, dtype=int)
     shift, scale = np.zeros(width), np.ones(width)
@@ -67,21 +78,24 @@ def fit_rescaling(X: Matrix, signs: Floats) -> tuple[Rescaling | None, NDArray]:
     return Rescaling(shift, scale), np.arange(width)[used][full]
 
 
-def _excess_spread(X: sparse.csr_array, signs: Floats) -> Floats:
-    """Return the factor by which each column is too wide, or 1. X stores no zero."""
+def _units_and_spreads(X: sparse.csr_array) -> tuple[Floats, Floats]:
+    """Return the size of each column's stored entries, and of all its entries. X stores no zero."""
+    counts = np.bincount(X.indices, None, X.shape[1])
+    # The geometric mean, which an outlier hardly moves.
+    units = np.exp(
+        np.bincount(X.indices, np.log(np.abs(X.data)), X.shape[1]) / np.maximum(counts, 1)
+    )
+    return units, units * np.sqrt(counts / max(X.shape[0], 1))
 
-    def column_sums(values: Floats | None) -> Floats:
-        return np.bincount(X.indices, values, X.shape[1]).astype(float)
 
-    counts = column_sums(None)
-    # The geometric mean of the entries, which an outlier hardly moves.
-    units = np.exp(column_sums(np.log(np.abs(X.data))) / np.maximum(counts, 1))
+def _informative_unit(X: sparse.csr_array, units: Floats, signs: Floats) -> float:
+    """Return the unit such that three quarters of the evidence for the label is in larger ones."""
     bounded = np.clip(X.data / units[X.indices], -WIDEST, WIDEST)
     labels = np.repeat(signs - signs.mean(), np.diff(X.indptr))
-    evidence = column_sums(bounded * labels) ** 2 / np.maximum(column_sums(bounded**2), 1e-300)
+    products, squares = (
+        np.bincount(X.indices, v, X.shape[1]) for v in (bounded * labels, bounded**2)
+    )
+    evidence = products**2 / np.maximum(squares, 1e-300)
     if not evidence.any():
-        return np.ones(X.shape[1])
-    # Three quarters of the evidence for the label lies in columns of at least this unit.
-    unit = np.quantile(units, 0.25, weights=evidence, method="inverted_cdf")
-    spreads = units * np.sqrt(counts / len(signs)) / unit
-    return np.where(spreads > WIDEST, spreads, 1.0)
+        return np.inf
+    return float(np.quantile(units, 0.25, weights=evidence, method="inverted_cdf"))

@@ -95,6 +95,16 @@ class UnitRows:
             return np.ones(self.shape[1])
         return np.append(column_fill(self.X), 1)
 
+    @property
+    def is_sparse(self) -> bool:
+        """Whether nearly all entries are zero, as in text, however they are stored."""
+        return bool(self.fill.mean() < 1 - FULL)
+
+    def columns(self, positions: NDArray) -> Floats:
+        """Return some columns of X, as an array."""
+        block = self.X[:, positions]
+        return block.toarray() if sparse.issparse(block) else block
+
     @cached_property
     def _transposed(self) -> Matrix:
         return self.X.T

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import Any, ClassVar, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn import get_config
 from sklearn.base import MetaEstimatorMixin, clone
@@ -16,7 +17,7 @@ from tqdm import tqdm
 
 from pbnotes._classifier import MarginClassifier
 from pbnotes._utils.domains import read_domains
-from pbnotes._utils.labels import with_missing
+from pbnotes._utils.labels import in_own_type, with_missing
 from pbnotes._utils.parameters import (
     BOOLEAN,
     NONE,
@@ -40,8 +41,13 @@ def _domain_arguments(estimator: Any) -> list[str]:
 def fit_on_domains(estimator: Any, X: Matrix, y: NDArray, domains: NDArray) -> Any:
     """Fit an estimator or a Pipeline, whether metadata routing is on or off."""
     names = [] if get_config()["enable_metadata_routing"] else _domain_arguments(estimator)
-    # skada's pipeline writes into y.
-    return estimator.fit(X, y.copy(), **dict.fromkeys(names or ["sample_domain"], domains))
+    steps = estimator.named_steps.values() if isinstance(estimator, Pipeline) else [estimator]
+    if any(type(step).__module__.startswith("skada.") for step in steps):
+        # skada takes NaN for a regression's mask, and its transport adapters then match on it.
+        labels = in_own_type(y[domains >= 0])
+        y = np.full(len(y), -1, np.result_type(labels, np.int8))
+        y[domains >= 0] = labels
+    return estimator.fit(X, y, **dict.fromkeys(names or ["sample_domain"], domains))
 
 
 def configured(estimator: Any, setting: Setting) -> Any:

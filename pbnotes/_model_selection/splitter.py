@@ -44,7 +44,16 @@ class SourceKFold(BaseCrossValidator):
         return self.n_splits
 
     def _iter_test_indices(self, X: Matrix, y: Any = None, groups: Any = None) -> Iterator[NDArray]:
+        if np.isscalar(self.sample_domain):
+            raise ValueError(
+                "The first argument is sample_domain. Write SourceKFold(n_splits=...)."
+            )
         domains, _, signs = read_domains(y, self.sample_domain, n_rows(X))
+        if self.sample_domain is None and (domains >= 0).all():
+            raise ValueError(
+                "No label is missing, so SourceKFold cannot tell which rows are the target's. "
+                "Give it sample_domain."
+            )
         source = np.flatnonzero(domains >= 0)
         strata = 2 * np.unique(domains[source], return_inverse=True)[1] + (signs > 0)
         folds = StratifiedKFold(self.n_splits, shuffle=True, random_state=self.random_state)

@@ -53,13 +53,13 @@ def read_labels(y: ArrayLike | None, size: int, *, warn: bool = False) -> tuple[
 
 def in_own_type(labels: NDArray) -> NDArray:
     """Give labels, none missing, the type that they had before missing ones were put among them."""
-    if labels.dtype != object:
-        notes: dict[str, str] = dict(labels.dtype.metadata or {})
-        kind = notes.get(_LABEL_TYPE, labels.dtype.str)
+    if kind := dict(labels.dtype.metadata or {}).get(_LABEL_TYPE):
         with np.errstate(invalid="ignore"):
             restored = labels.astype(kind)
         # The user may have written other labels into the array since.
         return restored if np.array_equal(restored, labels) else labels.astype(labels.dtype.str)
+    if labels.dtype != object:
+        return labels
     if len({isinstance(label, str) for label in labels}) > 1:
         raise ValueError("y mixes strings with other labels. Give all labels one type.")
     return np.array(labels.tolist())

@@ -9,6 +9,8 @@ from scipy import sparse
 
 from pbnotes._utils.types import Matrix
 
+_CATEGORIES = nw.Categorical, nw.Enum
+
 
 def wrapped(X: Matrix) -> Matrix:
     """Return a data frame or a series of any library as narwhals', and anything else as it is."""
@@ -39,7 +41,10 @@ def stack(source: Matrix, target: Matrix) -> Matrix:
     first, second = wrapped(source), wrapped(target)
     if isinstance(first, nw.DataFrame) or isinstance(second, nw.DataFrame):
         return _stack_frames(first, second)
-    if isinstance(first, nw.Series) and isinstance(second, nw.Series):
+    if any(hasattr(X, "column_names") or hasattr(X, "columns") for X in (source, target)):
+        raise ValueError("Frames must be pandas' or polars', or PyArrow tables. Convert to one.")
+    # scikit-learn cannot read the texts in a PyArrow column, so those become a list below.
+    if all(isinstance(X, nw.Series) and not X.implementation.is_pyarrow() for X in (first, second)):
         frames = (series.alias("rows").to_frame() for series in (first, second))
         return wrapped(_stack_frames(*frames))["rows"].alias(first.name).to_native()
     source, target = (X.to_list() if isinstance(X, nw.Series) else X for X in (first, second))
@@ -89,28 +94,38 @@ def _stack_frames(source: Matrix, target: Matrix) -> Matrix:
         kind = _common_type(*(frame.get_column(name) for frame in frames))
         if kind is not None:
             frames = [frame.with_columns(frame.get_column(name).cast(kind)) for frame in frames]
-        if source.schema[name] == nw.Categorical:
+        if source.implementation.is_pandas_like() and source.schema[name] in _CATEGORIES:
             categorical.append(name)
-    stacked = nw.maybe_reset_index(nw.concat(frames))
+    stacked = nw.maybe_reset_index(nw.concat(frames, how="diagonal"))
     # pandas drops the type when the two domains have different categories.
     return stacked.with_columns(
-        stacked.get_column(name).cast(nw.Categorical) for name in categorical
+        stacked.get_column(name).cast(nw.Categorical)
+        for name in categorical
+        if stacked.schema[name] not in _CATEGORIES
     ).to_native()
 
 
 def _common_type(source: nw.Series, target: nw.Series) -> nw.dtypes.DType | None:
     """Return the type to give a column that was read differently in the two domains."""
     kinds = source.dtype, target.dtype
-    if kinds[0] == kinds[1]:
-        return None
-    if all(kind.is_integer() for kind in kinds):
+    is_pandas = source.implementation.is_pandas_like()
+    if kinds[0] == kinds[1]:  # PyArrow has several layouts for strings.
+        return nw.String() if kinds[0] == nw.String and source.implementation.is_pyarrow() else None
+    if is_pandas and any(kind in (nw.Object, *_CATEGORIES) for kind in kinds):
+        return None  # pandas' objects can hold anything.
+    if (
+        isinstance(kinds[0], nw.Datetime)
+        and isinstance(kinds[1], nw.Datetime)
+        and kinds[0].time_zone == kinds[1].time_zone
+    ):
+        is_fine = "ns" in (kinds[0].time_unit, kinds[1].time_unit)
+        return nw.Datetime("ns" if is_fine else "us", kinds[0].time_zone)
+    if all(kind.is_integer() and kind != nw.UInt64 for kind in kinds):
         return nw.Int64()
     if all(kind.is_numeric() or kind == nw.Boolean for kind in kinds):
         return nw.Float64()
-    if all(kind in (nw.String, nw.Categorical, nw.Enum) for kind in kinds):
+    if all(kind in (nw.String, *_CATEGORIES) for kind in kinds):
         return nw.String()
-    if source.implementation.is_pandas_like() and nw.Object in kinds:
-        return None  # pandas' objects can hold anything.
     filled = [column.dtype for column in (source, target) if not column.is_null().all()]
     if len(filled) == 2:
         raise ValueError(
@@ -118,4 +133,4 @@ def _common_type(source: nw.Series, target: nw.Series) -> nw.dtypes.DType | None
             "Give it one type."
         )
     # An empty column is read as any type. pandas finds the common one, and may have no null for it.
-    return None if source.implementation.is_pandas_like() else [*filled, kinds[0]][0]
+    return None if is_pandas else [*filled, kinds[0]][0]

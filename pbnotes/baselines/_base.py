@@ -30,7 +30,7 @@ def _unit_rescaling(sample: Sample, evens_columns: bool) -> Rescaling:
     Only columns whose mean exceeds their standard deviation are centred. They are more than half
     full, so a sparse matrix stays sparse.
     """
-    columns, _ = fit_rescaling(sample.X[sample.is_source], sample.signs)
+    columns, _ = fit_rescaling(sample.X, sample.labels)
     peak = abs(sample.X).max() or 1.0  # Squares of the raw entries could overflow.
     X = sample.X / peak
     means = (X.multiply(X) if sparse.issparse(X) else X**2).mean(axis=0), X.mean(axis=0)

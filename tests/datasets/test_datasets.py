@@ -155,6 +155,7 @@ def test_the_real_reviews(amazon, variant, width, n_test):
     "save",
     [
         str,
+        lambda text: text.replace("\n", " # one\r"),
         lambda text: text.replace("\n", "\r\n"),
         lambda text: "# reviews\n" + text.replace("\n", " # one\n\n"),
         lambda text: "\ufeff" + text,

@@ -117,6 +117,19 @@ def test_columns_that_go_dead_do_not_pass_for_a_change_of_share():
     assert PBDA().fit(*stack_domains(source, y, target)).score(target, truth) > 0.85
 
 
+@pytest.mark.parametrize(
+    ("levels", "group"), [((0, 1), 0), ((0, 1), 1), ((1, 2, 3), 3), ((0,) * 19 + (1,), 1)]
+)
+def test_a_target_that_is_one_group_of_the_source_keeps_that_groups_share(levels, group):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=(2000, 3)), np.r_[rng.choice(levels, 1000), np.full(1000, group)]]
+    y = X[:, 0] + 2 * (X[:, 3] - np.mean(levels)) + 0.3 * rng.normal(size=2000) > 0
+    plain, adapted = (
+        m.fit(*stack_domains(X[:1000], y[:1000], X[1000:])) for m in (PBGD3(), PBDA())
+    )
+    assert adapted.score(X[1000:], y[1000:]) > plain.score(X[1000:], y[1000:]) - 0.02
+
+
 def test_text_collapses_as_published_and_not_by_default(amazon):
     task = amazon("books", "kitchen")
     published = PBDA(1, 1, **AS_PUBLISHED).fit(*task.stacked())

@@ -17,6 +17,7 @@ INCOME = rng.lognormal(10.5, 0.5, 400)
 CHANGES = {
     "year": np.c_[BLOBS, np.full(400, 2024)],
     "next year": np.c_[BLOBS, np.repeat([2024, 2025], 200)],
+    "date of export": np.c_[BLOBS, np.repeat([20240101, 20250101], 200)],
     "income": np.c_[BLOBS, INCOME],
     "income of a few": np.c_[BLOBS, INCOME * (rng.random(400) < 0.3)],
     "kelvins": BLOBS + 290,
@@ -62,6 +63,12 @@ def test_one_wild_entry_does_not_pass_for_a_unit(model):
     X = BLOBS.copy()
     X[0, 0] = -99999
     assert fitted(model, X).score(X[200:], Y[200:]) > 0.98
+
+
+@pytest.mark.parametrize("model", OURS + KERNELS + BASELINES, ids=repr)
+def test_a_column_that_only_the_target_uses(model):
+    X = np.c_[BLOBS, INCOME * (np.arange(400) >= 200)]
+    assert fitted(model, X).score(X[200:], Y[200:]) > 0.94
 
 
 def test_a_raw_real_table_is_learnt():

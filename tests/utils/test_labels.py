@@ -43,6 +43,7 @@ LABELS = {
     "float": (np.array([0.0, 1.0]), "f"),
     "fractions": (np.array([0.5, 1.5]), "f"),
     "string": (np.array(["ham", "nan"]), "U"),
+    "long string": (np.array(["ham", "spam"], dtype=np.dtypes.StringDType()), "U"),
     "nullable int": (pd.Series([3, 7], dtype="Int64"), "i"),
     "nullable bool": (pd.Series([False, True], dtype="boolean"), "b"),
     "nullable string": (pd.Series(["ham", "spam"], dtype="string"), "U"),
@@ -143,6 +144,15 @@ def test_a_grid_search_with_source_folds(name, scoring):
     search = GridSearchCV(PBDA(), {"C": [10]}, cv=SourceKFold(), scoring=scoring)
     assert search.fit(X, stacked(name)[1]).best_score_ > 0.75
     assert search.predict(X).dtype.kind == LABELS[name][1]
+
+
+def test_source_folds_that_cannot_find_the_target_refuse():
+    with pytest.raises(ValueError, match="Give it sample_domain"):
+        cross_val_score(
+            PBDA(), X, np.nan_to_num(Y), cv=SourceKFold(), params={"sample_domain": DOMAINS}
+        )
+    with pytest.raises(ValueError, match="n_splits="):
+        cross_val_score(PBDA(), X, Y, cv=SourceKFold(3))
 
 
 def test_the_text_recipe_needs_no_routing():

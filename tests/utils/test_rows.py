@@ -1,5 +1,6 @@
 """Frames and series of any library keep their kind, their column types and their meaning."""
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -44,6 +45,28 @@ def test_categories_are_joined():
     )
 
 
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        (pd.Categorical([1, 2], ordered=True), pd.Categorical([3], ordered=True)),
+        (np.array([1, 2**63], dtype=np.uint64), np.array([-1])),
+        (np.array([0, 1], "M8[s]"), np.array([1], "M8[ns]")),
+    ],
+)
+def test_no_value_changes_where_the_types_differ(source, target):
+    X, _, _ = stack_domains(pd.DataFrame({"a": source}), [0, 1], pd.DataFrame({"a": target}))
+    assert X.a.tolist() == [*pd.Series(source).tolist(), *pd.Series(target).tolist()]
+
+
+def test_arrow_layouts_and_columns():
+    source, target = (
+        pa.table({"a": ["x", "y"]}),
+        pa.table({"a": pa.array(["z"], pa.large_string())}),
+    )
+    assert columns(stack_domains(source, [0, 1], target)[0]) == {"a": [*"xyz"]}
+    assert stack_domains(source["a"], [0, 1], target["a"])[0] == [*"xyz"]
+
+
 @pytest.mark.parametrize("series", [pd.Series, pl.Series])
 def test_series_of_texts_go_through_a_search(series):
     X, y, _ = stack_domains(
@@ -70,6 +93,7 @@ TEXTS = ["good", "dull"]
         (pd.Series(TEXTS), pd.DataFrame({"text": TEXTS}), "Only one domain is a DataFrame"),
         (pl.DataFrame({"text": TEXTS}), pl.Series(TEXTS), "Only one domain is a DataFrame"),
         (TEXTS, pd.DataFrame({"text": TEXTS}), "Only one domain is a DataFrame"),
+        (pa.record_batch({"a": [1, 2]}), pa.record_batch({"a": [1]}), "Convert to one"),
         (TEXTS, "one review", "X_target is a single string"),
         ("ab", TEXTS, "X_source is a single string"),
         (TEXTS, {"text": TEXTS}, "X_target must hold rows"),
