@@ -7,10 +7,7 @@ import numpy as np
 from pbnotes._estimators.adaptive import AdaptiveVote
 from pbnotes._optim.objective import Objective, Term, positions
 from pbnotes._utils.domains import Sample
-from pbnotes._utils.parameters import (
-    NON_NEGATIVE,
-    POSITIVE,
-)
+from pbnotes._utils.parameters import NON_NEGATIVE, POSITIVE
 from pbnotes._utils.public import public
 from pbnotes._utils.types import Floats
 from pbnotes.losses import DISAGREEMENT, JOINT_ERROR

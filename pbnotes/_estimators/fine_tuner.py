@@ -16,14 +16,7 @@ from pbnotes._optim.objective import Objective, Term
 from pbnotes._optim.solver import minimise
 from pbnotes._utils.domains import validate_rows
 from pbnotes._utils.labels import fitted_classes, known_positions
-from pbnotes._utils.parameters import (
-    DELTA,
-    POSITIVE,
-    Rules,
-    check_parameters,
-    having,
-    whole,
-)
+from pbnotes._utils.parameters import DELTA, POSITIVE, Rules, check_parameters, having, whole
 from pbnotes._utils.public import public
 from pbnotes._utils.rows import n_rows
 from pbnotes._utils.types import Floats, Matrix

@@ -9,12 +9,7 @@ from pbnotes._features.unit_rows import UnitRows
 from pbnotes._optim.objective import Objective, Term
 from pbnotes._optim.solver import Solution, minimise
 from pbnotes._utils.domains import Sample
-from pbnotes._utils.parameters import (
-    POSITIVE,
-    SEED,
-    one_of,
-    whole,
-)
+from pbnotes._utils.parameters import POSITIVE, SEED, one_of, whole
 from pbnotes._utils.public import public
 from pbnotes._utils.types import Floats
 from pbnotes.base import GaussianVote

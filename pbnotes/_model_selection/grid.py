@@ -18,13 +18,7 @@ from tqdm import tqdm
 from pbnotes._classifier import MarginClassifier
 from pbnotes._utils.domains import read_domains
 from pbnotes._utils.labels import in_own_type, with_missing
-from pbnotes._utils.parameters import (
-    BOOLEAN,
-    NONE,
-    Rules,
-    having,
-    instance,
-)
+from pbnotes._utils.parameters import BOOLEAN, NONE, Rules, having, instance
 from pbnotes._utils.rows import n_rows
 from pbnotes._utils.types import Matrix
 

@@ -13,19 +13,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import check_is_fitted
 
-from pbnotes._model_selection.grid import (
-    GridEstimator,
-    Setting,
-    configured,
-    fit_on_domains,
-)
+from pbnotes._model_selection.grid import GridEstimator, Setting, configured, fit_on_domains
 from pbnotes._model_selection.splitter import SourceKFold
 from pbnotes._utils.labels import with_missing
-from pbnotes._utils.parameters import (
-    SEED,
-    check_parameters,
-    whole,
-)
+from pbnotes._utils.parameters import SEED, check_parameters, whole
 from pbnotes._utils.public import public
 from pbnotes._utils.rows import take
 from pbnotes._utils.types import Floats, Matrix

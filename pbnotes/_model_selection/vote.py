@@ -11,10 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pbnotes._model_selection.grid import GridEstimator, configured, fit_on_domains
 from pbnotes._utils.domains import NO_TARGET
-from pbnotes._utils.parameters import (
-    check_parameters,
-    having,
-)
+from pbnotes._utils.parameters import check_parameters, having
 from pbnotes._utils.public import public
 from pbnotes._utils.types import Floats, Matrix
 from pbnotes._utils.warn import warn

@@ -12,9 +12,7 @@ from sklearn.utils.extmath import row_norms
 from pbnotes._classifier import MarginClassifier
 from pbnotes._features.rescaling import Rescaling, fit_rescaling
 from pbnotes._utils.domains import Sample, validate_rows, validate_sample
-from pbnotes._utils.parameters import (
-    check_parameters,
-)
+from pbnotes._utils.parameters import check_parameters
 from pbnotes._utils.types import Floats, Matrix
 
 

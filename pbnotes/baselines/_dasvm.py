@@ -12,15 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC, LinearSVC
 
 from pbnotes._utils.domains import Sample
-from pbnotes._utils.parameters import (
-    POSITIVE,
-    SEED,
-    SHARE,
-    Rules,
-    interval,
-    one_of,
-    whole,
-)
+from pbnotes._utils.parameters import POSITIVE, SEED, SHARE, Rules, interval, one_of, whole
 from pbnotes._utils.public import public
 from pbnotes._utils.types import Floats, Matrix
 from pbnotes._utils.warn import warn

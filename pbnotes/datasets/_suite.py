@@ -16,7 +16,7 @@ from pbnotes._utils.parameters import one_of
 from pbnotes._utils.rows import stack
 from pbnotes._utils.types import Matrix
 from pbnotes.datasets._amazon import AMAZON_TASKS, DOMAINS, fetch_amazon
-from pbnotes.datasets._tables import FRESH_SPLITS, MORE_SPLITS, SPLITS, load_table
+from pbnotes.datasets._tables import SPLITS, load_table
 from pbnotes.datasets._task import Task
 from pbnotes.datasets._texts import fetch_embedded_reviews, fetch_mixed_reviews
 
@@ -126,8 +126,7 @@ def _loaders(kind: str, download_if_missing: bool) -> Loaders:
             )
             for seed, (scanner, skewed, mixed) in cases
         }
-    splits = {"tables": SPLITS, "more tables": MORE_SPLITS, "fresh tables": FRESH_SPLITS}[kind]
-    return {name: partial(load_table, name) for name in splits}
+    return {name: partial(load_table, name) for name in SPLITS if SPLITS[name].family == kind}
 
 
 _BOTH = ("reviews", "tables")
