@@ -39,6 +39,7 @@ parts:
     chapters:
       - file: book/beyond/collapse
       - file: book/beyond/defaults
+      - file: book/beyond/suite
       - file: book/beyond/sharper_bounds
       - file: book/beyond/several_sources
       - file: book/beyond/certificates

@@ -195,6 +195,7 @@ def kernel(small: bool) -> Iterator[Row]:
         (row,) = timed_fits(f"moons in {2 + noise_columns} columns", task, {}, {"PBDA()": model})
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # In KiB, on Linux.
         factor = {"rank": len(model.support_), "kernel_error": model.kernel_error_}
+        row["unadapted"] = error(PBGD3(kernel="rbf").fit(task.X_source, task.y_source), task)
         yield row | factor | {"rows": 2 * side, "peak_mb": peak / 1e6}
 
 

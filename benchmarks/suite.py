@@ -130,7 +130,7 @@ def ablations(task: Task, kernel: str = "linear") -> Row:
         "no limit on reach": [(balance, "_reach", lambda _: 1)],
         "order always kept": [(adaptive, "_reorders", lambda *_: False)],
         "order never kept": [(adaptive, "_reorders", lambda *_: True)],
-        "all copies count": [(adaptive, "without_surplus_copies", lambda _, target: slice(None))],
+        "all copies count": [(adaptive, "is_no_surplus_copy", lambda *_: True)],
     }
     errors = {
         name: patched_error(PBDA(kernel=kernel), task, *changes) for name, changes in parts.items()

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from pbnotes._estimators.balance import automatic, held_at
-from pbnotes._estimators.guesses import surest, without_surplus_copies
+from pbnotes._estimators.guesses import is_no_surplus_copy, surest
 from pbnotes._estimators.share import Scores
 from pbnotes._features.unit_rows import UnitRows
 from pbnotes._optim.objective import Objective, Term, positions
@@ -67,8 +67,9 @@ class AdaptiveVote(GaussianVote):
         source_rows, risk = rows[source], replace(source_term, rows=slice(None))
         solution = minimise(source_rows, Objective([risk]), tol=_STEP_TOL)
         margins = rows.margins(solution.w)
-        target = np.flatnonzero(~sample.is_source)
-        target = target[without_surplus_copies(margins[source], margins[target])]
+        counts = ~sample.is_source
+        counts[counts] = is_no_surplus_copy(margins[source], margins[counts])
+        target = positions(counts)
         scores = Scores.held_out(source_rows, rows[target], risk, margins[source])
 
         share = given_share(self.target_balance, sample, scores.source_share)

@@ -18,8 +18,8 @@ def surest(scores: Floats, rate: float, fraction: float) -> Floats:
     )
 
 
-def without_surplus_copies(source_scores: Floats, target_scores: Floats) -> NDArray:
-    """Return the target rows that count: none more often than a source row, for the sizes.
+def is_no_surplus_copy(source_scores: Floats, target_scores: Floats) -> NDArray:
+    """Mark the target rows that count: none more often than a source row, for the sizes.
 
     A heap of empty or repeated rows is an accident, unless the source has such heaps too.
     Rows count as copies if their scores agree to rounding.
@@ -28,4 +28,4 @@ def without_surplus_copies(source_scores: Floats, target_scores: Floats) -> NDAr
     source, target = (np.round(scores / unit, 12) for scores in (source_scores, target_scores))
     most = np.unique(source, return_counts=True)[1].max() * len(target) / len(source)
     earlier_copies = rankdata(target, "ordinal") - rankdata(target, "min")
-    return np.flatnonzero(earlier_copies < most)
+    return earlier_copies < most

@@ -15,6 +15,8 @@ from pbnotes.losses import CONVEX
 
 #: How far a shift alone may move the target's standardised mean score. Tuned on the shift suite.
 TOLERANCE = 0.1
+# More rows do not shrink a shift's offset, so keep the allowance that the tolerance was tuned with.
+_LEAST_ERROR = 0.025
 _FOLD_TOL = 0.1  # Only the first two moments of the scores are read.
 
 
@@ -80,7 +82,8 @@ class Scores:
     def change(self) -> int:
         """Return +1 or −1 if the share has clearly risen or fallen from the source's, or else 0."""
         excess = self._excess(self.source_share)
-        return int(np.sign(excess)) if abs(excess) > TOLERANCE + 2 * self.standard_error else 0
+        allowed = TOLERANCE + 2 * max(self.standard_error, _LEAST_ERROR)
+        return int(np.sign(excess)) if abs(excess) > allowed else 0
 
     def share(self) -> float | None:
         """Return the share that explains the target's standardised mean, or None if none does."""

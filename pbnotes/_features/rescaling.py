@@ -54,27 +54,26 @@ def fit_rescaling(X: Matrix, labels: Floats) -> tuple[Rescaling | None, NDArray]
     groups = [np.flatnonzero(labels == label) for label in (-1, 1, 0)]
     *classes, target = (rows[:: 1 + len(rows) // _ENOUGH_ROWS] for rows in groups)
     source = np.concatenate(classes)
-    used, X = in_use(sparse.csr_array(X[np.append(source, target)]))
-    X, X_target = X[: len(source)], X[len(source) :]
+    spreads = np.zeros(width)
+    used, sample = in_use(sparse.csr_array(X[target]))
+    sample.eliminate_zeros()
+    spreads[used] = _units_and_spreads(sample)[1]
 
-    full = column_fill(X) > FULL  # Centring these adds little to a sparse matrix.
-    centre = np.zeros(X.shape[1])
+    used, sample = in_use(sparse.csr_array(X[source]))
+    full = column_fill(sample) > FULL  # Centring these adds little to a sparse matrix.
+    centre = np.zeros(sample.shape[1])
     if full.any():
-        centre[full] = np.median(X[:, full].toarray(), axis=0)
-    X = _shifted(X, centre)
-    units, spreads = _units_and_spreads(X)
-    unseen = spreads == 0
-    X_target.data *= unseen[X_target.indices]
-    X_target.eliminate_zeros()
-    spreads = (spreads + _units_and_spreads(X_target)[1]) / _informative_unit(
-        X, units, labels[source]
-    )
-    factors = np.where(spreads > WIDEST, spreads, 1.0)
-    factors[full & unseen] = np.inf  # A constant, such as a date, says nothing and may move later.
-    if not full.any() and factors.max() == 1:
-        return None, np.empty(0, dtype=int)
+        centre[full] = np.median(sample[:, full].toarray(), axis=0)
+    sample = _shifted(sample, centre)
+    units, own = _units_and_spreads(sample)
+    # A constant, such as a date, says nothing and may move later: it is shrunk to nothing.
+    spreads[used] = np.select([own > 0, full], [own, np.inf], spreads[used])
+    unit = _informative_unit(sample, units, labels[source])
+    wide = np.flatnonzero(spreads > WIDEST * unit)
+    if not full.any() and not len(wide):
+        return None, wide
     shift, scale = np.zeros(width), np.ones(width)
-    shift[used], scale[used] = centre, factors
+    shift[used], scale[wide] = centre, spreads[wide] / unit
     return Rescaling(shift, scale), np.arange(width)[used][full]
 
 
@@ -97,5 +96,5 @@ def _informative_unit(X: sparse.csr_array, units: Floats, signs: Floats) -> floa
     )
     evidence = products**2 / np.maximum(squares, 1e-300)
     if not evidence.any():
-        return np.inf
+        return float(units.max())
     return float(np.quantile(units, 0.25, weights=evidence, method="inverted_cdf"))

@@ -64,7 +64,14 @@ class UnitRows:
         return self.X.shape[0], self.X.shape[1] + 1
 
     def __getitem__(self, rows: NDArray | slice) -> "UnitRows":
-        return replace(self, X=self.X[rows], scale=self.scale[rows])
+        if isinstance(rows, slice) and sparse.issparse(self.X):  # SciPy's own slice is a copy.
+            starts = self.X.indptr[rows.start : rows.stop + 1]
+            entries = slice(starts[0], starts[-1])
+            parts = self.X.data[entries], self.X.indices[entries], starts - starts[0]
+            X = sparse.csr_array(parts, (len(starts) - 1, self.X.shape[1]))
+        else:
+            X = self.X[rows]
+        return replace(self, X=X, scale=self.scale[rows])
 
     def margins(self, w: Floats) -> Floats:
         """Return w·x̄ᵢ for each row."""

@@ -13,6 +13,7 @@ from pbnotes._estimators.guesses import surest
 from pbnotes._utils.domains import GIVEN_SHARE, Sample, given_share
 from pbnotes._utils.parameters import NONE, POSITIVE, Rules, one_of, whole
 from pbnotes._utils.public import public
+from pbnotes._utils.threads import BLAS
 from pbnotes._utils.types import Floats, Matrix
 from pbnotes.baselines._base import Baseline
 
@@ -24,6 +25,7 @@ class _Logistic(Baseline):
     _floats_per_column = 40  # Most are L-BFGS's history.
     C: float
 
+    @BLAS.wrap(limits=1)
     def _fit_logistic(self, X: Matrix, labels: Floats) -> Floats:
         """Fit on the rows whose label is not 0, record the result, and return all the log-odds."""
         rows = np.flatnonzero(labels)
@@ -51,6 +53,7 @@ class SelfTraining(_Logistic):
     ----------
     C
         Weight of the loss, for rows rescaled as for `PBGD3`, then to a mean squared norm of 1.
+        The default is the best of five on the shift suite, with target labels in view.
     target_balance
         The share of `classes_[1]` among the guesses: a number, a function as for `PBDA`, or
         "source". With None, it is the share that the last model predicts.

@@ -130,6 +130,12 @@ def test_a_target_that_is_one_group_of_the_source_keeps_that_groups_share(levels
     assert adapted.score(X[1000:], y[1000:]) > plain.score(X[1000:], y[1000:]) - 0.02
 
 
+def test_more_rows_do_not_turn_a_small_offset_into_a_change_of_share():
+    (source, y), (target, _) = clouds(20_000, 20_000, 0, 1), clouds(20_000, 20_000, 1, 1)
+    assert PBDA().fit(*stack_domains(source, y, target + 0.24)).target_balance_ == 0.5
+    assert PBDA().fit(*stack_domains(source, y, target + 0.4)).target_balance_ > 0.55
+
+
 def test_text_collapses_as_published_and_not_by_default(amazon):
     task = amazon("books", "kitchen")
     published = PBDA(1, 1, **AS_PUBLISHED).fit(*task.stacked())

@@ -20,7 +20,8 @@ MEAN_ERROR = {
     "encoder, skewed": 0.09,
     "tables": 0.216,
 }
-WORST_LOSS = {"small source": 0.06}  # 0.05 for the others
+# The book reports these two misses. For the other families, the limits are 0.005 and 0.05.
+MEAN_LOSS, WORST_LOSS = {"more tables": 0.006}, {"small source": 0.06}
 
 
 @pytest.mark.parametrize("family", FAMILIES + CONTROLS)
@@ -32,7 +33,7 @@ def test_family(suite, family):
         index=list(tasks),
     )
     losses = errors[["PBDA", "DALC"]].sub(errors.PBGD3, axis=0)
-    assert losses.mean().max() <= 0.005
+    assert losses.mean().max() <= MEAN_LOSS.get(family, 0.005)
     assert losses.max(axis=None) <= WORST_LOSS.get(family, 0.05)
     assert errors.PBDA.mean() <= MEAN_ERROR.get(family, np.inf)
     assert_allclose(errors, STORED.loc[family].loc[errors.index, errors.columns], atol=0.011)
