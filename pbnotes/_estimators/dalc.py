@@ -45,7 +45,7 @@ class DALC(AdaptiveVote):
         B: float = 30.0,
         C: float = 3.0,
         *,
-        target_balance: float | str | None = "auto",
+        target_balance: float | str | Callable | None = "auto",
         kernel: str | Callable = "linear",
         gamma: float | str = "scale",
         degree: float = 3,

@@ -81,7 +81,7 @@ class PBDA(AdaptiveVote):
         C: float = 10.0,
         A: float | str = "auto",
         *,
-        target_balance: float | str | None = "auto",
+        target_balance: float | str | Callable | None = "auto",
         kernel: str | Callable = "linear",
         gamma: float | str = "scale",
         degree: float = 3,

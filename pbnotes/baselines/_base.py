@@ -28,13 +28,13 @@ def _unit_rescaling(sample: Sample, evens_columns: bool) -> Rescaling:
     Only columns whose mean exceeds their standard deviation are centred. They are more than half
     full, so a sparse matrix stays sparse.
     """
-    columns, _ = fit_rescaling(sample.X, sample.labels)
+    columns = fit_rescaling(sample.X, sample.labels)[0] if evens_columns else None
     peak = abs(sample.X).max() or 1.0  # Squares of the raw entries could overflow.
     X = sample.X / peak
     means = (X.multiply(X) if sparse.issparse(X) else X**2).mean(axis=0), X.mean(axis=0)
     mean_square, mean = (np.asarray(values).ravel() for values in means)
     shift = np.where(2 * mean**2 > mean_square, mean, 0.0)
-    scale = columns.scale if columns is not None and evens_columns else 1.0
+    scale = 1.0 if columns is None else columns.scale
     length = np.sqrt(row_norms(Rescaling(shift, scale)(X), squared=True).mean()) or 1.0
     return Rescaling(peak * shift, peak * length * scale)
 

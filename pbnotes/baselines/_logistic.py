@@ -94,13 +94,14 @@ class SelfTraining(_Logistic):
     def _rounds(self, X: Matrix, sample: Sample) -> Iterator[None]:
         labels, target = sample.labels, ~sample.is_source
         share = given_share(self.target_balance, sample, float(np.mean(sample.signs > 0)))
-        for done in range(self.n_rounds + 1 if target.any() else 1):
+        n_rounds = self.n_rounds if target.any() else 0
+        for done in range(n_rounds + 1):
             scores = self._fit_logistic(X, labels)[target]
             self.labels_ = labels.astype(int)
             yield
-            if target.any():
+            if done < n_rounds:
                 rate = np.mean(scores > 0) if share is None else share
-                labels[target] = surest(scores, float(rate), (done + 1) / self.n_rounds)
+                labels[target] = surest(scores, float(rate), (done + 1) / n_rounds)
 
 
 @public("pbnotes.baselines")
